@@ -1,0 +1,3 @@
+defaults:
+  - /model@kmeans: kmeans
+  - /model@isocluster: isocluster

@@ -1,0 +1,9 @@
+_target_: pytorch_lightning.loggers.WandbLogger
+save_dir: ${out}
+project: minemap
+entity: null
+name: null
+group: null
+job_type: ${name}
+tags: []
+offline: false

@@ -1,0 +1,4 @@
+_target_: minemap.models.kmeans.RawKMeans
+clusters: ${clusters}
+default_clusters: ${site.units}
+random_state: 1

@@ -1,0 +1,7 @@
+# @package _global_
+defaults:
+  - mt
+  - _self_
+
+model:
+  architecture: py

@@ -1,0 +1,22 @@
+_target_: pytorch_lightning.Trainer
+default_root_dir: ${out}
+accelerator: auto
+devices: 1
+num_nodes: 1
+# Plain ddp would start the whole command again in each rank.
+strategy: ${strategy_for:${.devices}}
+precision: 32-true
+max_epochs: 1
+min_epochs: null
+max_steps: -1
+max_time: null
+limit_train_batches: null
+accumulate_grad_batches: 1
+gradient_clip_val: null
+deterministic: null
+benchmark: null
+fast_dev_run: false
+log_every_n_steps: 50
+profiler: null
+enable_progress_bar: false
+enable_model_summary: false

@@ -1,0 +1,67 @@
+"""The commands as Python functions.
+
+Every key of a command is a keyword argument. A string picks a group's option, as in
+``logger="wandb"``, and a dict sets its keys, as in ``trainer={"max_epochs": 5}``.
+Bad input raises `minemap.InputError`.
+"""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from minemap.config.compose import compose
+from minemap.config.jobs import run_job
+from minemap.config.overrides import from_python
+from minemap.runs.run import Result
+
+if TYPE_CHECKING:
+    from minemap.tasks.walls.mapper import WallMapper
+
+File = str | PathLike[str]
+Input = File | Sequence[File]
+
+
+def train(
+    experiment: str = "wall",
+    input: Input | None = None,
+    labels: File | None = None,
+    **settings: Any,
+) -> Result:
+    """Fit a model, map ``input`` with it, and score it if there are labels.
+
+    Without ``input``, it runs on a synthetic wall.
+    """
+    return _run("train", experiment=experiment, input=input, labels=labels, **settings)
+
+
+def evaluate(
+    model: "File | WallMapper | None" = None,
+    input: Input | None = None,
+    labels: File | None = None,
+    **settings: Any,
+) -> Result:
+    """Score a model on ``input``, or a map from any tool given as ``prediction``."""
+    return _run_model("evaluate", model, input=input, labels=labels, **settings)
+
+
+def predict(model: "File | WallMapper", input: Input, **settings: Any) -> Result:
+    """Map an image or a folder of images."""
+    return _run_model("predict", model, input=input, **settings)
+
+
+def load(path: File) -> "WallMapper":
+    """Open a model file, to look at its units, rename them, or predict with it many times."""
+    from minemap.tasks import base
+
+    return base.load(Path(path).expanduser())
+
+
+def _run_model(verb: str, model: "File | WallMapper | None", **settings: Any) -> Result:
+    if model is None or isinstance(model, str | PathLike):
+        return _run(verb, model=model, **settings)
+    return _run(verb, model, **settings)
+
+
+def _run(verb: str, trained: Any = None, /, **settings: Any) -> Result:
+    return run_job(verb, compose(verb, from_python(settings, verb)), trained)

@@ -1,0 +1,50 @@
+"""``minemap COMMAND key=value ...``"""
+
+import logging
+import signal
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from minemap.cli.help import COMMANDS, command_help, overview
+from minemap.errors import InputError, did_you_mean
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    verb, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if verb == "--version":
+        print(f"minemap {version('minemap')}")
+    elif verb in ("-h", "--help"):
+        print(overview())
+    elif verb in COMMANDS and {"-h", "--help"} & set(rest):
+        print(command_help(verb))
+    else:
+        sys.exit(_run(verb, rest))
+
+
+def _run(verb: str, arguments: list[str]) -> int:
+    log, handler = logging.getLogger("minemap"), logging.StreamHandler()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    log.propagate = False  # some libraries give the root logger a handler of its own
+    # As an exception, a kill clears away unfinished files.
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        if verb not in COMMANDS:
+            raise InputError(f"There is no command '{verb}'.{did_you_mean(verb, COMMANDS)}")
+        from minemap.cli.launch import launch
+
+        launch(verb, arguments)
+    except InputError as error:
+        print(f"minemap: {error}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print("minemap: interrupted.", file=sys.stderr)
+        return INTERRUPTED
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+        log.removeHandler(handler)
+        log.propagate = True
+    return 0

@@ -1,0 +1,1 @@
+"""Finds, composes and checks configs. No code below this package knows Hydra."""

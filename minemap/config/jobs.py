@@ -1,0 +1,179 @@
+"""From a composed config to a finished run. This is where settings become objects."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+import yaml
+from hydra.errors import InstantiationException
+from hydra.utils import instantiate
+from omegaconf import DictConfig, OmegaConf
+
+from minemap.config.check import check_arguments, check_top_level
+from minemap.config.compose import explained
+from minemap.config.overrides import PATH_KEYS
+from minemap.errors import InputError
+from minemap.io.paths import existing_file
+from minemap.runs.output import CHECKPOINT, new_folder
+from minemap.runs.run import Result, Run, start_run
+
+if TYPE_CHECKING:  # imported late, so that a mistake in the settings is reported at once
+    from minemap.tasks.base import Recipe, Request
+
+log = logging.getLogger(__name__)
+
+Settings = dict[str, Any]
+
+
+def run_job(verb: str, config: DictConfig, trained: Any = None) -> Result:
+    """Run ``train``, ``evaluate`` or ``predict``. ``trained`` stands in for a model file."""
+    settings = _resolved(config, verb)
+    check_top_level(settings, verb)
+    inputs = [path for key in PATH_KEYS for path in _paths(settings.get(key))]
+    for path in inputs:
+        if not path.is_dir():
+            existing_file(path)
+    checkpoint = _checkpoint(settings)
+    out = _path(settings["out"]) if settings["out"] else new_folder(settings.get("name", verb))
+    config.out = str(out).replace("${", r"\${")
+    settings = _resolved(config, verb)
+
+    resumes_here = checkpoint is not None and checkpoint.resolve() == (out / CHECKPOINT).resolve()
+    text = yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
+    with start_run(out, text, settings["overwrite"] or resumes_here, inputs) as run:
+        if verb == "train":
+            _train(settings, checkpoint, run)
+        else:
+            _apply(verb, settings, trained, run)
+    result = Result(out, run.metrics)
+    _announce(result)
+    if run.failures:
+        heading = f"{len(run.failures)} of the inputs failed. The others' results are in {out}."
+        raise InputError("\n".join([heading, *run.failures]))
+    return result
+
+
+def _train(settings: Settings, checkpoint: Path | None, run: Run) -> None:
+    from minemap.runs.tracking import tracking
+    from minemap.tasks.base import task_named
+
+    recipe = _recipe(settings, checkpoint)
+    with tracking(recipe.training.logger, settings):
+        task_named(recipe.model.task).train(_request(settings), recipe, run)
+
+
+def _apply(verb: str, settings: Settings, trained: Any, run: Run) -> None:
+    from minemap.tasks.base import load, task_named
+
+    request = _request(settings)
+    if bool(trained or settings["model"]) == bool(request.prediction):
+        other = ", or else prediction=FILE" if verb == "evaluate" else ""
+        raise InputError(f"{verb} needs model=FILE, the model.minemap of a training run{other}.")
+    if request.prediction:
+        task_named("walls").evaluate_prediction(request, run)
+    else:
+        trained = trained or load(_path(settings["model"]))
+        getattr(task_named(trained.model.task), verb)(request, trained, run)
+
+
+def _recipe(settings: Settings, checkpoint: Path | None) -> "Recipe":
+    from minemap.runs.training import Training
+    from minemap.tasks.base import Recipe
+
+    def each(group: str) -> dict[str, Any]:
+        nodes = settings.get(group) or {}
+        return {name: _build(node, f"{group}.{name}") for name, node in nodes.items() if node}
+
+    training = Training(
+        settings["seed"],
+        _build(settings["trainer"], "trainer", _partial_=True),
+        list(each("callbacks").values()),
+        _build(settings["logger"], "logger") if settings.get("logger") else None,
+        checkpoint,
+    )
+    model, data = (
+        _build(settings["model"], "model"),
+        _build(settings["data"], "data", _partial_=True),
+    )
+    return Recipe(settings["name"], model, each("baselines"), data, training)
+
+
+def _request(settings: Settings) -> "Request":
+    from minemap.io.labels import LabelOptions
+    from minemap.io.raster import RasterOptions
+    from minemap.tasks.base import Request
+
+    def keys_of(kind: Any) -> Settings:
+        return {item.name: settings[item.name] for item in fields(kind) if item.name in settings}
+
+    values = keys_of(Request)
+    for key in set(PATH_KEYS) & set(values):
+        if not isinstance(values[key], list):
+            values[key] = next(iter(_paths(values[key])), None)
+        elif key.endswith("input") and values[key]:
+            values[key] = _paths(values[key])
+        else:
+            raise InputError(f"{key}={values[key]} can't be used. Give one file or folder.")
+    return Request(
+        **values,
+        raster_options=RasterOptions(**keys_of(RasterOptions)),
+        label_options=LabelOptions(**keys_of(LabelOptions)),
+    )
+
+
+def _build(node: Mapping[str, Any], where: str, **options: Any) -> Any:
+    check_arguments(node, where)
+    with _own_errors(where):
+        return instantiate(node, _convert_="all", **options)
+
+
+@contextmanager
+def _own_errors(where: str) -> Iterator[None]:
+    try:
+        yield
+    except InstantiationException as error:
+        if isinstance(error.__cause__, InputError):
+            raise error.__cause__ from None
+        raise InputError(f"The {where} settings can't be used: {error.__cause__}") from error
+
+
+def _resolved(config: DictConfig, verb: str) -> Settings:
+    with explained(verb):
+        return cast(Settings, OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
+
+
+def _checkpoint(settings: Settings) -> Path | None:
+    resume = settings.get("resume")
+    if resume is True and not settings["out"]:
+        raise InputError("resume=true needs out, the folder of the run to continue.")
+    if not resume:
+        return None
+    path = _path(settings["out"] if resume is True else resume)
+    return existing_file(path / CHECKPOINT if resume is True or path.is_dir() else path)
+
+
+def _path(value: object) -> Path:
+    return Path(str(value)).expanduser()
+
+
+def _paths(value: object) -> list[Path]:
+    """The files that a key names. In ``train``, ``model`` is a config and names none."""
+    if value is None or isinstance(value, dict):
+        return []
+    if value == "":
+        raise InputError("A file key is empty. Give it a path, or leave it out.")
+    return [_path(item) for item in value] if isinstance(value, list) else [_path(value)]
+
+
+def _announce(result: Result) -> None:
+    scores = [
+        f"{name} {value:.3f}"
+        for name, value in result.metrics.items()
+        if name.rpartition("/")[2] == "accuracy" or name in ("tile_accuracy", "kappa", "f1")
+    ]
+    if scores:
+        log.info(", ".join(scores))
+    log.info(f"Done. Open {result.report}")

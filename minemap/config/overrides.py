@@ -1,0 +1,87 @@
+"""Turning what users type, or pass from Python, into overrides that Hydra reads as meant.
+
+Hydra's grammar rejects accents, parentheses and ``=`` in a bare value, and splits it at commas.
+"""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.errors import HydraException
+
+from minemap.config.folder import groups
+
+PATH_KEYS = ("input", "labels", "val_input", "val_labels", "prediction", "model")
+_TEXT_KEYS = {*PATH_KEYS, "out", "resume", "model.weights", "class_field", "layer"}
+_ITEM = re.compile(r"""(?:"[^"]*"|(?<![\w])'[^']*'|[^,])+""")
+
+
+def from_python(settings: Mapping[str, Any], verb: str) -> list[str]:
+    """Overrides from keyword arguments. A dict for a group, such as ``trainer``, sets its keys."""
+    overrides = []
+    for key, value in settings.items():
+        if key in groups(verb) and isinstance(value, Mapping):
+            overrides += from_python({f"{key}.{name}": item for name, item in value.items()}, verb)
+        elif key in groups(verb):
+            overrides.append(f"{key}={value or 'none'}")
+        else:
+            overrides.append(f"{key}={literal(value)}")
+    return overrides
+
+
+def as_typed(argument: str, verb: str, sweep: bool) -> str:
+    """One command-line argument, quoted where Hydra would misread it."""
+    key, equals, value = argument.partition("=")
+    if not equals or argument.startswith("-") or key in groups(verb):
+        return argument
+    if value in ("null", "true", "false") or re.fullmatch(r"""(['"]).*\1""", value):
+        return argument
+    text = key in _TEXT_KEYS
+    if text and _exists(value):
+        return f"{key}={literal(value)}"
+    if key == "names" and value.startswith("{") and value.endswith("}"):
+        pairs = (item.partition(":") for item in _items(value[1:-1]))
+        return f"{key}={literal({code.strip(): _bare(name) for code, _, name in pairs})}"
+    if (key == "names" or (text and key != "out")) and value[:1] + value[-1:] == "[]":
+        return f"{key}={literal([_bare(item) for item in _items(value[1:-1])])}"
+    if text and sweep and key != "out":
+        return f"{key}={','.join(literal(_bare(item)) for item in _items(value))}"
+    if (text and "${" not in value) or not _parses(argument):
+        return f"{key}={literal(value)}"
+    return argument
+
+
+def literal(value: Any) -> str:
+    """A Python value in Hydra's grammar."""
+    if isinstance(value, str | os.PathLike):
+        # Backslashes are special only before a quote, before an interpolation, or at the end.
+        text = re.sub(r"(\\*)\$\{", r"\1\1\\${", os.fspath(value))
+        return "'" + re.sub(r"(\\*)('|\Z)", lambda m: m[1] * 2 + (m[2] and "\\'"), text) + "'"
+    if isinstance(value, Mapping):
+        return "{" + ",".join(f"{key}:{literal(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, Sequence):
+        return "[" + ",".join(map(literal, value)) + "]"
+    return "null" if value is None else str(value)
+
+
+def _items(text: str) -> list[str]:
+    return _ITEM.findall(text)
+
+
+def _bare(item: str) -> str:
+    return re.sub(r"""^(['"])(.*)\1$""", r"\2", item.strip())
+
+
+def _exists(value: str) -> bool:
+    return bool(value) and os.path.exists(Path(value).expanduser())  # noqa: PTH110 (never raises)
+
+
+def _parses(override: str) -> bool:
+    try:
+        OverridesParser.create().parse_override(override)
+    except HydraException:
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""From open files to what models consume."""

@@ -1,0 +1,162 @@
+"""An image as a model sees it: the model's bands, value range and pixel size."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from minemap.errors import InputError
+from minemap.geometry.fill import mirror_into_gaps
+from minemap.geometry.windows import Shape, Window
+from minemap.io.bands import visible
+from minemap.io.raster import Raster
+
+log = logging.getLogger(__name__)
+
+MAX_ZOOM = 5  # past this, one of the two images lacks the texture that the other shows
+
+
+class Patch(NamedTuple):
+    """(H, W, bands) values from about 0 to 1, and (H, W) ``valid``."""
+
+    pixels: np.ndarray
+    valid: np.ndarray
+
+
+@dataclass(frozen=True)
+class Imagery:
+    """The kind of image that a model was fitted on. It is stored with the model.
+
+    Attributes:
+        black: The value that becomes 0; ``white`` becomes 1.
+        usual: The 2nd and 98th percentiles of the values.
+        pixel_size_m: Height and width, if known.
+    """
+
+    bands: Sequence[str]
+    dtype: str
+    black: float
+    white: float
+    usual: Sequence[float]
+    pixel_size_m: Sequence[float] | None
+
+    @classmethod
+    def of(cls, rasters: Sequence[Raster]) -> Self:
+        """Fit the scaling once, on all the images. The first sets the bands and the pixel size."""
+        first = rasters[0]
+        values = np.concatenate([raster.sample.ravel() for raster in rasters])
+        darkest, *usual, brightest = map(float, np.percentile(values, [0.1, 2, 98, 99.9]))
+        # Black stays at 0 where it can, since a shadow multiplies values only about that origin.
+        black = min(darkest, 0.0)
+        white = 255.0 if first.dtype == "uint8" and 16 < brightest <= 255 else brightest
+        white = white if white > black else black + 1
+        return cls(first.bands, first.dtype, black, white, usual, first.grid.pixel_size_m)
+
+    def view(self, raster: Raster) -> "Scene":
+        """Show an image as this kind, or refuse it."""
+        if missing := [band for band in self.bands if band not in raster.bands]:
+            raise InputError(
+                f"{raster.path} has the bands {raster.bands}, and the model needs "
+                f"{list(self.bands)}. If it does hold {missing}, name its bands in file order "
+                "with bands=[...]."
+            )
+        self._check_range(raster)
+        return Scene(raster, self, self._zoom(raster))
+
+    def _check_range(self, raster: Raster) -> None:
+        values = raster.sample[:, [raster.bands.index(band) for band in self.bands]]
+        low, middle, high = np.percentile(values, [2, 50, 98])
+        both = (
+            f"{raster.path.name} holds {raster.dtype} values of {low:.4g} to {high:.4g}, and the "
+            f"model was fitted on {self.dtype} values of {self.usual[0]:.4g} to {self.usual[1]:.4g}."
+        )
+        ratio = (high - self.black) / max(self.usual[1] - self.black, 1e-12)
+        if not 1 / 8 < ratio < 8 or (raster.dtype != self.dtype and not 1 / 3 < ratio < 3):
+            raise InputError(
+                f"{both} Export it as the first was, or convert it with value_scale, "
+                "such as value_scale=0.00389 from 16 to 8 bits."
+            )
+        if not (self.usual[0] <= middle <= self.usual[1] and 1 / 2 < ratio < 2):
+            log.warning(f"{both} Check the map, and the file's value_scale and value_offset.")
+
+    def _zoom(self, raster: Raster) -> tuple[float, float]:
+        own = raster.grid.pixel_size_m
+        if own is None or self.pixel_size_m is None:
+            if own or self.pixel_size_m:
+                log.warning(
+                    f"Only one of {raster.path.name} and the model has a pixel size, so they are "
+                    "taken to have the same. Give pixel_size to both if they don't."
+                )
+            return 1, 1
+        down, across = np.divide(self.pixel_size_m, own).tolist()
+        both = (
+            f"{raster.path.name} has pixels of {own[1]:.4g} m, "
+            f"and the model {self.pixel_size_m[1]:.4g} m."
+        )
+        if not all(1 / MAX_ZOOM <= zoom <= MAX_ZOOM for zoom in (down, across)):
+            raise InputError(
+                f"{both} That is over {MAX_ZOOM} times apart. Train a model on this image, or "
+                "give pixel_size if the file's is wrong."
+            )
+        if max(abs(down - 1), abs(across - 1)) < 0.02:
+            return 1, 1
+        log.info(f"{both} It is resampled for the model; the map keeps its grid.")
+        return down, across
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A raster seen as some `Imagery`.
+
+    Attributes:
+        zoom: The height and width of one of the scene's pixels, in the raster's.
+        memo: Where models keep what they computed from this raster, between fit and predict.
+    """
+
+    raster: Raster
+    imagery: Imagery
+    zoom: tuple[float, float] = (1, 1)
+    memo: dict[Any, Any] = field(default_factory=dict, compare=False)
+
+    @property
+    def shape(self) -> Shape:
+        return self.raster.shape_at(self.zoom)
+
+    def shrunk(self, factor: float) -> "Scene":
+        return replace(self, zoom=(self.zoom[0] * factor, self.zoom[1] * factor))
+
+    def unzoomed(self) -> "Scene":
+        """The scene on the raster's own grid."""
+        return replace(self, zoom=(1, 1))
+
+    def read(self, window: Window, *, fill: bool = True) -> Patch:
+        """Read any window. With ``fill``, gaps and ground past the edge mirror the rock nearby."""
+        inside = window.clipped(self.shape)
+        values, valid = self.raster.read(inside, self.zoom)
+        pixels = self._scaled(values)
+        if inside != window:
+            rows, cols = inside.within(window).slices
+            pad = [(rows.start, window.height - rows.stop), (cols.start, window.width - cols.stop)]
+            pixels, valid = np.pad(pixels, [*pad, (0, 0)]), np.pad(valid, pad)
+        if fill:
+            mirror_into_gaps(pixels, valid)
+        return Patch(pixels, valid)
+
+    def preview(self) -> Patch:
+        """The whole raster, shrunk by its grid's ``preview_step``."""
+        return Patch(self._scaled(self.raster.preview.copy()), self.raster.preview_valid)
+
+    def rgb(self, patch: Patch) -> np.ndarray:
+        """(H, W, 3) bytes to look at, white where there is no data."""
+        shown = patch.pixels[..., visible(self.imagery.bands)].clip(0, 1)
+        return np.where(patch.valid[..., None], shown * 255 + 0.5, 255).astype(np.uint8)
+
+    def _scaled(self, values: np.ndarray) -> np.ndarray:
+        if self.raster.bands != list(self.imagery.bands):
+            order = [self.raster.bands.index(band) for band in self.imagery.bands]
+            values = values.take(order, axis=2)
+        values -= self.imagery.black
+        values /= self.imagery.white - self.imagery.black
+        return values.clip(0, 2, out=values)  # a hot pixel must not swamp the statistics

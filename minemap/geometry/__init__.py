@@ -1,0 +1,1 @@
+"""Arithmetic on windows, grids and polygons."""

@@ -1,0 +1,77 @@
+"""What each band of a file is."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from rasterio.io import DatasetReader
+
+from minemap.errors import InputError
+
+RGB = ("red", "green", "blue")
+ALPHA = "alpha"
+_KNOWN = (*RGB, "nir", ALPHA)
+
+
+def name_bands(datasets: Sequence[DatasetReader], given: Sequence[str] | None) -> list[str]:
+    """Name every band of the files, in order. A band named `ALPHA` is a mask."""
+    names = [name for dataset in datasets for name in _own_names(dataset)]
+    file, last = datasets[0].name, datasets[-1]
+    if given is not None:
+        given = [str(name).strip().lower() for name in given]
+        if len(given) == len(names) - 1 and _is_mask(last):
+            given.append(ALPHA)
+        if len(given) != len(names) or len(set(given)) != len(given) or given == [ALPHA]:
+            raise InputError(
+                f"{file} has {len(names)} bands, but bands=[{','.join(given)}]. "
+                "Give each band a name of its own, in file order."
+            )
+        return given
+    if last.count in (2, 4) and not names[-1] and _is_mask(last):
+        names[-1] = ALPHA
+    elif names[-1] == ALPHA and not _is_mask(last):
+        raise InputError(
+            f"The last band of {file} is tagged as alpha, but its values look like a picture and "
+            "not like a mask. Say which it is, such as bands=[red,green,blue,nir] or "
+            "bands=[red,green,blue,alpha]."
+        )
+    colours = len(names) - (names[-1] == ALPHA)
+    if colours == 1:
+        names[0] = "grey"
+    elif not all(names) or len(set(names)) != len(names):
+        if colours == 3 and not set(RGB) & set(names):
+            names[:3] = RGB
+        for index, name in enumerate(names.copy()):
+            if not name or name in names[:index]:
+                names[index] = f"band{index + 1}"
+    return names
+
+
+def visible(bands: Sequence[str]) -> list[int]:
+    """Which three bands to show as red, green and blue."""
+    if set(RGB) <= set(bands):
+        return [bands.index(name) for name in RGB]
+    return [0, 1, 2] if len(bands) >= 3 else [0, 0, 0]
+
+
+def _own_names(dataset: DatasetReader) -> list[str]:
+    tags = [tag.name for tag in dataset.colorinterp]
+    if tags == ["palette"]:
+        return [*RGB, ALPHA]
+    stem = Path(dataset.name).stem.lower()
+    if dataset.count == 1 and stem in _KNOWN:
+        return [stem]
+    # Writers tag any three bytes as RGB, so a description that names a colour goes first.
+    notes = [(note or "").strip().lower() for note in dataset.descriptions]
+    return [
+        note if note in _KNOWN else tag if tag in _KNOWN else note
+        for note, tag in zip(notes, tags, strict=True)
+    ]
+
+
+def _is_mask(dataset: DatasetReader) -> bool:
+    """Whether the last band is nearly all clear or opaque. Feathered rims are allowed for."""
+    if dataset.colorinterp[0].name == "palette":
+        return True
+    values = dataset.read(dataset.count, out_shape=[min(side, 512) for side in dataset.shape])
+    return bool(np.mean((values == 0) | (values == values.max())) >= 0.8)

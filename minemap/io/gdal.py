@@ -1,0 +1,90 @@
+"""Opening and aligning raster files, with GDAL's failures turned into messages."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import rasterio
+from affine import Affine
+from pyproj import CRS
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.io import DatasetReader
+from rasterio.vrt import WarpedVRT
+
+from minemap.errors import InputError
+from minemap.geometry.grid import Grid
+from minemap.geometry.windows import Window
+from minemap.io.paths import existing_file
+
+MAX_PIXELS = 2_000_000_000
+MAX_BANDS = 64
+
+
+@contextmanager
+def gdal_settings() -> Iterator[None]:
+    """Bound GDAL's block cache, whose default grows with the machine's memory."""
+    with rasterio.Env(GDAL_CACHEMAX=200 * 2**20), warnings.catch_warnings():
+        warnings.simplefilter("ignore", NotGeoreferencedWarning)
+        yield
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Blame ``path`` for any failure of GDAL."""
+    try:
+        yield
+    except RasterioError as error:
+        raise InputError(
+            f"{path} can't be read as an image: it is damaged, cut short or another kind of file. "
+            f"Copy or export it again, as GeoTIFF, PNG or JPEG. ({error.__cause__ or error})"
+        ) from error
+
+
+def open_dataset(path: Path) -> DatasetReader:
+    with reading(path):
+        dataset = rasterio.open(existing_file(path).absolute())
+    if dataset.width * dataset.height > MAX_PIXELS or not 0 < dataset.count <= MAX_BANDS:
+        raise InputError(
+            f"{path} has {dataset.width:,} × {dataset.height:,} pixels in {dataset.count} bands. "
+            f"The limits are {MAX_PIXELS:,} pixels and 1 to {MAX_BANDS} bands. Export a part of it."
+        )
+    return dataset
+
+
+def grid_of(dataset: DatasetReader, pixel_size_m: float | None = None) -> Grid:
+    placed = dataset.transform not in (Affine.identity(), Affine.scale(1, -1))
+    crs = CRS.from_wkt(dataset.crs.to_wkt()) if dataset.crs else None
+    return Grid(dataset.shape, dataset.transform if placed or crs else None, crs, pixel_size_m)
+
+
+def onto(dataset: DatasetReader, grid: Grid, **options: object) -> DatasetReader | WarpedVRT:
+    """View a dataset on another grid, by nearest neighbour."""
+    own = grid_of(dataset)
+    if own.transform is None or grid.transform is None:
+        if own.shape != grid.shape:
+            raise InputError(
+                f"{dataset.name} is {own.shape[1]} × {own.shape[0]} pixels and the image is "
+                f"{grid.shape[1]} × {grid.shape[0]}. Give both the same size, or georeference both."
+            )
+        return dataset
+    reproject = own.on_earth and grid.on_earth and own.crs != grid.crs
+    if not reproject and (own.shape, own.transform) == (grid.shape, grid.transform):
+        return dataset
+    # The warper insists on a system; naming the same one twice leaves only the transforms.
+    source, target = (own.crs, grid.crs) if reproject else ("EPSG:3857", "EPSG:3857")
+    return WarpedVRT(
+        dataset,
+        src_crs=source,
+        crs=target,
+        transform=grid.transform,
+        height=grid.shape[0],
+        width=grid.shape[1],
+        tolerance=0.01,
+        **options,
+    )
+
+
+def gdal_window(window: Window | tuple[float, float, float, float]) -> rasterio.windows.Window:
+    row, col, height, width = window
+    return rasterio.windows.Window(col, row, width, height)

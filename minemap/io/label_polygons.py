@@ -1,0 +1,140 @@
+"""Labels drawn as polygons in a GIS."""
+
+import logging
+import re
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import shapely
+from affine import Affine
+from rasterio.features import rasterize
+
+from minemap.errors import InputError, did_you_mean
+from minemap.geometry.grid import Grid, apply, on_earth
+from minemap.geometry.windows import Window
+from minemap.units import MAX_UNITS, Unit
+
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame, GeoSeries
+    from pandas import Series
+
+log = logging.getLogger(__name__)
+
+_CLASS_FIELD = re.compile(r"(class|unit|label|litho|rock|code|name|categor)", re.IGNORECASE)
+_BOOKKEEPING = re.compile(r"(f|o|object)?id$|(shape_)?(area|perim|leng)", re.IGNORECASE)
+
+
+def read_polygons(
+    path: Path, grid: Grid, class_field: str | None, layer: str | None
+) -> tuple[list[Unit], Callable[[Window], np.ndarray]]:
+    """The file's classes, and a function that numbers a window's pixels by them."""
+    frame = _read_layer(path, layer)
+    names, codes = _class_columns(frame, path, class_field)
+    if unnamed := int(names.isna().sum()):
+        log.warning(f"{path.name}: left out {unnamed} polygons that have no class.")
+    frame, names, codes = frame[names.notna()], names.dropna(), codes[names.notna()]
+    classes = sorted(set(map(Unit, codes, names)), key=lambda unit: (unit.code, unit.name))
+    if len(classes) > MAX_UNITS:
+        raise InputError(
+            f"'{names.name}' in {path} has {len(classes)} different values; the limit is "
+            f"{MAX_UNITS} classes. Name the right attribute with class_field."
+        )
+    numbers = names.map({unit.name: number for number, unit in enumerate(classes, 1)}).to_numpy()
+    polygons = _in_pixels(frame.geometry, grid)
+    if broken := int((~shapely.is_valid(polygons)).sum()):
+        log.warning(f"{path.name}: repaired {broken} invalid polygons.")
+        polygons = shapely.make_valid(polygons, method="structure", keep_collapsed=False)
+    # Small polygons are drawn last, so that a dyke drawn over its host rock stays visible.
+    order = np.lexsort((numbers, -shapely.area(polygons)))
+    tree, numbers = shapely.STRtree(polygons[order]), numbers[order]
+
+    def read(window: Window) -> np.ndarray:
+        row, col, height, width = window
+        near = np.sort(tree.query(shapely.box(col, row, col + width, row + height)))
+        shapes = list(zip(tree.geometries[near], numbers[near], strict=True))
+        if not shapes:
+            return np.zeros(window.shape, np.uint8)
+        return rasterize(
+            shapes, window.shape, transform=Affine.translation(col, row), dtype="uint8"
+        )
+
+    return classes, read
+
+
+def _read_layer(path: Path, layer: str | None) -> "GeoDataFrame":
+    import pyogrio
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            layers = [
+                name
+                for name, kind in pyogrio.list_layers(path)
+                if kind and not re.search("Point|Line", kind)
+            ]
+            if layers and (layer not in layers if layer else len(layers) > 1):
+                raise InputError(f"{path} has the polygon layers {layers}. Pick one with layer.")
+            frame = pyogrio.read_dataframe(
+                path, layer=layer or next(iter(layers), None), force_2d=True, on_invalid="fix"
+            )
+    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
+        raise InputError(
+            f"{path} can't be read as polygons: it is damaged or another kind of file. "
+            f"Save it again as a GeoPackage. ({error})"
+        ) from error
+    if "geometry" not in frame or not (solid := shapely.get_dimensions(frame.geometry) == 2).any():
+        raise InputError(f"{path} holds no polygons. Draw areas, not points or lines.")
+    if not solid.all():
+        log.warning(f"{path.name}: left out {(~solid).sum()} features that are not polygons.")
+    return frame[solid]
+
+
+def _class_columns(
+    frame: "GeoDataFrame", path: Path, class_field: str | None
+) -> tuple["Series", "Series"]:
+    """Each polygon's class name, and its code or 0."""
+    fields = {
+        field: frame[field].map(_as_name, na_action="ignore")
+        for field in frame.columns.drop("geometry")
+    }
+    if class_field and class_field not in fields:
+        raise InputError(
+            f"{path} has no attribute '{class_field}'; it has {list(fields)}."
+            + did_you_mean(class_field, fields)
+        )
+    filled = [field for field, values in fields.items() if values.notna().any()]
+    likely = (
+        [field for field in filled if field == class_field or not class_field]
+        if class_field
+        else [field for field in filled if _CLASS_FIELD.match(field)]
+        or [field for field in filled if not _BOOKKEEPING.match(field)]
+        or filled
+    )
+    # A code and a name that group the polygons alike are one classification, not a choice.
+    if len({tuple(fields[field].factorize()[0]) for field in likely}) != 1:
+        raise InputError(
+            f"Can't tell which attribute of {path} names the class; those filled in are {filled}. "
+            "Pick one with class_field."
+        )
+    coded = [field for field in likely if fields[field].dropna().str.fullmatch(r"\d{1,9}").all()]
+    names = fields[next((field for field in likely if field not in coded), likely[0])]
+    return names, fields[coded[0]].fillna(0).astype(int) if coded else names.isna() * 0
+
+
+def _as_name(value: object) -> str | None:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return str(value).strip() or None
+
+
+def _in_pixels(shapes: "GeoSeries", grid: Grid) -> np.ndarray:
+    # GeoJSON claims degrees whatever it holds, and so does a new layer in QGIS.
+    mislabelled = shapes.crs and shapes.crs.is_geographic and abs(shapes.total_bounds).max() > 360
+    if grid.on_earth and on_earth(shapes.crs) and not mislabelled:
+        shapes = shapes.to_crs(grid.crs)
+    # On a plain image, QGIS counts rows downwards as negative y, and other tools as positive.
+    as_rows = grid.transform is None and shapes.total_bounds[[1, 3]].sum() > 0
+    to_pixels = Affine.identity() if as_rows else ~grid.to_map
+    return shapely.transform(shapes.to_numpy(), lambda points: apply(to_pixels, points))

@@ -1,0 +1,69 @@
+"""Labels painted in a raster, as codes, floats or colours."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from rasterio.io import DatasetReader
+
+from minemap.errors import InputError
+from minemap.geometry.grid import Grid
+from minemap.geometry.windows import Window, cover
+from minemap.io.gdal import gdal_window, onto, open_dataset, reading
+from minemap.io.maps import NAMES_TAG
+from minemap.units import MAX_UNITS, Unit
+
+_GREY = 0x010101
+
+
+def read_class_raster(
+    path: Path, grid: Grid, unlabelled: int | None
+) -> tuple[list[Unit], Callable[[Window], np.ndarray]]:
+    """The classes that lie on ``grid``, and a function that numbers a window's pixels by them."""
+    source = open_dataset(path)
+    if source.count > 4:
+        raise InputError(f"{path} has {source.count} bands. Labels have one, or are RGB.")
+    # Ground outside the labels must come out masked, whatever their values.
+    masked = source.nodata is not None or source.colorinterp[-1].name == "alpha"
+    dataset = onto(source, grid, add_alpha=not masked)
+    coloured = source.count >= 3
+
+    def values_in(window: Window) -> tuple[np.ndarray, np.ndarray]:
+        with reading(path):
+            planes = dataset.read([1, 2, 3] if coloured else [1], window=gdal_window(window))
+            valid = dataset.dataset_mask(window=gdal_window(window)) > 0
+        values = np.tensordot([0x10000, 0x100, 1], planes, 1) if coloured else planes[0]
+        if unlabelled is not None:
+            valid &= values != unlabelled * (_GREY if coloured else 1)
+        return values, valid & np.isfinite(values)
+
+    found = np.array([], int if coloured else source.dtypes[0])
+    for window in cover(grid.shape):
+        values, valid = values_in(window)
+        values = values[valid]
+        starts = values[1:][values[1:] != values[:-1]]  # runs are long, so this sorts far less
+        found = np.unique(np.concatenate([found, values[:1], starts]))
+        if len(found) > MAX_UNITS:
+            raise InputError(
+                f"{path} has over {MAX_UNITS} different values, so it isn't a map of classes. If "
+                "it was painted, save it as PNG or GeoTIFF, with hard edges and not as JPEG."
+            )
+
+    def read(window: Window) -> np.ndarray:
+        values, valid = values_in(window)
+        return (np.searchsorted(found, values).astype(np.uint8) + 1) * valid
+
+    return _classes(found, coloured, source), read
+
+
+def _classes(values: np.ndarray, coloured: bool, source: DatasetReader) -> list[Unit]:
+    if coloured and (values % _GREY).any():
+        return [Unit(0, f"#{int(value):06x}") for value in values]
+    names = json.loads(source.tags().get(NAMES_TAG, "{}"))
+    return [
+        Unit(int(value), names.get(str(int(value)), str(int(value))))
+        if value == int(value)
+        else Unit(0, f"{value:g}")
+        for value in (values // _GREY if coloured else values)
+    ]

@@ -1,0 +1,61 @@
+"""Finding the user's files."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from minemap.errors import InputError, did_you_mean
+
+IMAGE_SUFFIXES = {".tif", ".tiff", ".vrt", ".jpg", ".jpeg", ".png", ".jp2", ".img", ".webp", ".bmp"}
+VECTOR_SUFFIXES = {".gpkg", ".shp", ".geojson", ".json", ".kml", ".fgb", ".gml", ".dxf", ".zip"}
+
+
+def existing_file(path: Path) -> Path:
+    """Return ``path`` if it is a file with something in it. URLs are not files."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give one file here.")
+    if not path.exists():
+        siblings = [item.name for item in path.parent.iterdir()] if path.parent.is_dir() else []
+        raise InputError(f"{path} doesn't exist.{did_you_mean(path.name, siblings)}")
+    if not path.stat().st_size:
+        raise InputError(f"{path} is empty. Copy or export it again.")
+    return path
+
+
+def find_images(source: Path | Sequence[Path], skip: Iterable[Path] = ()) -> dict[str, list[Path]]:
+    """The images that ``input`` names, each as its files, by the folder that its results go in.
+
+    A file is one image, and so is a list of files with a band each; their folder is "".
+    """
+    if not isinstance(source, Path):
+        return {"": list(source)}
+    if not source.is_dir():
+        return {"": [source]}
+    skipped = {path.resolve() for path in skip}
+    files = [path for path in _files(source, IMAGE_SUFFIXES) if path.resolve() not in skipped]
+    if not files:
+        raise InputError(f"{source} holds no image. Give a folder of TIFF, JPEG or PNG files.")
+    stems = [path.stem.casefold() for path in files]
+    return {
+        path.stem if stems.count(stem) == 1 else path.name: [path]
+        for path, stem in zip(files, stems, strict=True)
+    }
+
+
+def find_labels(source: Path, image: Path) -> Path:
+    """The label file for an image: ``source`` itself or, in a folder, the one of the same name."""
+    if not source.is_dir():
+        return source
+    for path in _files(source, IMAGE_SUFFIXES | VECTOR_SUFFIXES):
+        if path.stem in (image.stem, f"{image.stem}_labels") and not path.samefile(image):
+            return path
+    raise InputError(
+        f"{source} has no labels for {image.name}. Name them {image.stem} or {image.stem}_labels."
+    )
+
+
+def _files(folder: Path, suffixes: set[str]) -> list[Path]:
+    return sorted(
+        path
+        for path in folder.iterdir()
+        if path.suffix.lower() in suffixes and not path.name.startswith(".")
+    )

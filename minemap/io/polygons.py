@@ -1,0 +1,80 @@
+"""From a class raster to polygon files."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import rasterio
+import shapely
+from affine import Affine
+from rasterio.features import shapes, sieve
+
+from minemap.geometry.grid import Grid, apply
+from minemap.units import Unit
+
+# Visvalingam's tolerance, in pixels: enough to take out the stairs, and no more.
+_STAIRS = 1.5
+
+
+def trace(map_file: Path, min_pixels: int) -> tuple[np.ndarray, np.ndarray]:
+    """Polygons that tile the valid part of a map, in pixel coordinates, and their codes.
+
+    A patch under ``min_pixels`` joins its largest neighbour. Contacts are simplified together,
+    so that neighbours share every vertex, and the outer edge stays exact.
+    """
+    with rasterio.open(map_file) as file:
+        codes = file.read(1)
+    valid = codes > 0
+    if 1 < min_pixels < codes.size:
+        codes = sieve(codes, min_pixels, mask=valid)
+    found = list(shapes(codes, valid, transform=Affine.identity()))
+    polygons = np.array([shapely.geometry.shape(shape) for shape, _ in found])
+    # A vertex at every pixel corner guarantees one wherever three polygons meet.
+    noded = shapely.transform(shapely.segmentize(polygons, 1), np.round)
+    simple = shapely.coverage_simplify(noded, _STAIRS, simplify_boundary=False)
+    return _without_idle_vertices(simple), np.array([int(code) for _, code in found])
+
+
+def write_units(path: Path, grid: Grid, polygons: np.ndarray, units: Sequence[Unit]) -> None:
+    """Write a GeoPackage of polygons in pixel coordinates, each with its unit and true area."""
+    columns = {
+        "unit": np.array([unit.code for unit in units], np.int32),
+        "name": np.array([unit.name for unit in units], object),
+        "area_m2": grid.areas_m2(polygons),
+        "area_px": shapely.area(polygons),
+    }
+    # Version 1.2 opens without a warning in the GDAL of older QGIS releases.
+    _write(path, grid, polygons, columns, geometry_type="Polygon", VERSION="1.2")
+
+
+def write_dxf(path: Path, grid: Grid, polygons: np.ndarray, units: Sequence[Unit]) -> None:
+    """Write closed polylines, a layer for each unit: mine planning programs skip hatches."""
+    rings, owners = shapely.get_rings(polygons, return_index=True)
+    layers = [re.sub(r"[^\w -]", "_", f"{unit.code} {unit.name}") for unit in units]
+    columns = {"Layer": np.array(layers, object)[owners]}
+    _write(path, grid, rings, columns, geometry_type="LineString")
+
+
+def _write(
+    path: Path, grid: Grid, geometries: np.ndarray, columns: dict[str, np.ndarray], **options: str
+) -> None:
+    from pyogrio.raw import write
+
+    placed = shapely.transform(geometries, lambda points: apply(grid.to_map, points))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "'crs' was not provided")
+        write(
+            path,
+            shapely.to_wkb(placed),
+            list(columns.values()),
+            list(columns),
+            crs=grid.crs and grid.crs.to_wkt(),
+            **options,
+        )
+
+
+def _without_idle_vertices(polygons: np.ndarray) -> np.ndarray:
+    """Drop the vertices that `trace` added along straight runs of the outer edge."""
+    return shapely.coverage_simplify(polygons, 1e-3)

@@ -1,0 +1,83 @@
+"""An autoencoder, then K-means on its embeddings (section 2.6.2 of the wall paper)."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+
+from minemap.datamodules.scene import Scene
+from minemap.errors import InputError
+from minemap.io.model_file import Arrays
+from minemap.models.autoencoder.network import ARCHITECTURES, Encoder
+from minemap.models.base import Findings, Shares, unnamed_units
+from minemap.models.kmeans import TileKMeans
+from minemap.models.memory import reusing_memory
+from minemap.models.weights import load_arrays, to_arrays
+
+if TYPE_CHECKING:
+    from minemap.datamodules.tiles import TileDataModule
+    from minemap.runs.training import Training
+
+_BATCH_PIXELS = 8 * 128**2  # few enough for the activations to stay in the processor's cache
+
+
+@dataclass
+class AutoencoderKMeans(TileKMeans):
+    """Only the encoder is kept after training."""
+
+    kind = "autoencoder"
+    title = "autoencoder and K-means"
+
+    architecture: str = "mt"
+    lr: float = 1e-3
+
+    def fit(self, data: "TileDataModule", training: "Training") -> Findings:
+        from minemap.models.autoencoder.module import Autoencoder
+
+        if self.architecture not in ARCHITECTURES:
+            raise InputError(f"model.architecture must be one of {ARCHITECTURES}.")
+        if data.tile % 8:
+            raise InputError(f"tile={data.tile} can't be halved three times. Give a multiple of 8.")
+        pixels, _, whole = data.tiles
+        count = self.cluster_count(data)
+        data.require(count, whole)
+
+        torch.manual_seed(training.seed)
+        module = Autoencoder(self.architecture, pixels.shape[3], data.tile, self.lr)
+        mean, std = torch.tensor(np.array(data.band_statistics()))[..., None, None]
+        module.encoder.mean.copy_(mean)
+        module.encoder.std.copy_(std)
+        with reusing_memory():
+            training.fit(module, data)
+            self.use(module.encoder.float().cpu())
+            embeddings = self.vectors(pixels[:whole])
+        if not np.isfinite(embeddings).all():
+            raise InputError(f"Training diverged with model.lr={self.lr}. Lower it.")
+        self.cluster(embeddings, count)
+        return Findings(unnamed_units(count), {"train_tiles": len(pixels)}, losses=module.losses)
+
+    def use(self, encoder: Encoder) -> None:
+        self.encoder, self._folded = encoder, encoder.folded()
+
+    @torch.inference_mode()
+    def vectors(self, tiles: np.ndarray) -> np.ndarray:
+        size = max(_BATCH_PIXELS // tiles.shape[1] ** 2, 1)
+        batches = (
+            torch.tensor(tiles[start : start + size]).permute(0, 3, 1, 2).float()
+            for start in range(0, len(tiles), size)
+        )
+        return torch.cat([self._folded(self.encoder.standardise(x)) for x in batches]).numpy()
+
+    def predict(self, scene: Scene, tile: int) -> Shares:
+        with reusing_memory():
+            return super().predict(scene, tile)
+
+    def state(self) -> Arrays:
+        return super().state() | to_arrays(self.encoder, "encoder")
+
+    def load_state(self, state: Arrays) -> None:
+        super().load_state(state)
+        encoder = Encoder(len(state["encoder.mean"]))
+        load_arrays(encoder, "encoder", state)
+        self.use(encoder)

@@ -1,0 +1,18 @@
+"""The only classes that a model file can name."""
+
+from pkgutil import resolve_name
+
+from minemap.models.base import Model
+
+# By name, so that opening a file imports only the libraries that its own model needs.
+KINDS = {
+    "autoencoder": "minemap.models.autoencoder.model:AutoencoderKMeans",
+    "guided_texture": "minemap.models.texture.model:GuidedTexture",
+    "isocluster": "minemap.models.isocluster:IsoCluster",
+    "kmeans": "minemap.models.kmeans:RawKMeans",
+    "texture": "minemap.models.texture.model:TextureClusters",
+}
+
+
+def model_class(kind: str) -> type[Model]:
+    return resolve_name(KINDS[kind])

@@ -1,0 +1,111 @@
+"""K-means on tiles (section 2.6.1 of the wall paper)."""
+
+import warnings
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import softmax
+
+from minemap.datamodules.scene import Scene
+from minemap.datamodules.tiling import all_tiles
+from minemap.errors import whole_number
+from minemap.geometry.windows import cells_in
+from minemap.io.model_file import Arrays
+from minemap.models.base import Findings, Shares, WallModel, from_cells, unnamed_units
+from minemap.progress import progress
+from minemap.units import MAX_UNITS
+
+if TYPE_CHECKING:
+    from minemap.datamodules.tiles import TileDataModule
+    from minemap.runs.training import Training
+
+MAX_VALUES = 140_000_000  # the paper's walls fit whole; larger ones give a sample of their tiles
+
+
+@dataclass
+class PaperModel(WallModel):
+    """A method of the wall paper, which sets K to the number of true classes.
+
+    Args:
+        clusters: K. None takes the number of classes in the labels.
+        default_clusters: K where there are no labels either.
+    """
+
+    clusters: int | None = None
+    default_clusters: int = 4
+
+    def cluster_count(self, data: "TileDataModule") -> int:
+        count = (
+            data.class_count or self.default_clusters if self.clusters is None else self.clusters
+        )
+        return whole_number("clusters", count, 1, MAX_UNITS)
+
+
+@dataclass
+class TileKMeans(PaperModel):
+    """K-means on a vector for each tile. Subclasses say what the vector is."""
+
+    random_state: int = 1
+
+    @abstractmethod
+    def vectors(self, tiles: np.ndarray) -> np.ndarray:
+        """(N, D) float32 from (N, tile, tile, bands)."""
+
+    def cluster(self, vectors: np.ndarray, count: int) -> None:
+        from sklearn.cluster import KMeans
+
+        # With tol=0 and no copy, scikit-learn makes no second array of every pixel.
+        kmeans = KMeans(count, random_state=self.random_state, tol=0, copy_x=False)
+        with warnings.catch_warnings(action="ignore"):  # a blank wall has fewer distinct tiles
+            kmeans.fit(vectors)
+        self.centres = kmeans.cluster_centers_
+        # Only the spread along the lines between centres bears on which is nearest.
+        axes = np.linalg.qr((self.centres - self.centres[0])[1:].T)[0]
+        offsets = vectors @ axes - (self.centres @ axes)[kmeans.labels_]
+        self.variance = np.square(offsets).sum() / max(offsets.size, 1) + 1e-9
+
+    def predict(self, scene: Scene, tile: int) -> Shares:
+        shares = np.zeros((*cells_in(scene.shape, tile), self.unit_count), np.float32)
+        origin = self.centres.mean(axis=0)
+        centres = self.centres - origin
+        with progress(None, "Mapping", total=shares[..., 0].size) as bar:
+            for place, tiles in all_tiles(scene, tile):
+                vectors = self.vectors(tiles.pixels.reshape(-1, *tiles.pixels.shape[2:])) - origin
+                closeness = vectors @ centres.T - np.square(centres).sum(axis=1) / 2
+                odds = closeness.reshape(*place.shape, -1) / self.variance
+                shares[place.slices] = softmax(odds, axis=2)
+                bar.update(len(vectors))
+        return from_cells(shares, scene, tile, blend=False)
+
+    @property
+    def unit_count(self) -> int:
+        return len(self.centres)
+
+    def state(self) -> Arrays:
+        return {"centres": self.centres, "variance": np.array(self.variance)}
+
+    def load_state(self, state: Arrays) -> None:
+        self.centres, self.variance = state["centres"], float(state["variance"])
+
+
+@dataclass
+class RawKMeans(TileKMeans):
+    kind = "kmeans"
+    title = "K-means on raw tiles"
+
+    def fit(self, data: "TileDataModule", training: "Training") -> Findings:
+        pixels, _, whole = data.tiles
+        count = self.cluster_count(data)
+        data.require(count, whole)
+        kept = min(whole, max(MAX_VALUES // pixels[0].size, count))
+        chosen = np.sort(np.random.default_rng(training.seed).choice(whole, kept, replace=False))
+        vectors = np.empty((kept, pixels[0].size), np.float32)
+        for row, index in enumerate(chosen):
+            vectors[row] = pixels[index].ravel()
+        self.cluster(vectors, count)
+        return Findings(unnamed_units(count))
+
+    def vectors(self, tiles: np.ndarray) -> np.ndarray:
+        return tiles.reshape(len(tiles), -1)

@@ -1,0 +1,1 @@
+"""Wall mapping on frozen, pretrained texture features."""

@@ -1,0 +1,66 @@
+"""Pictures and charts, as arrays and as data URLs."""
+
+import io
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+WHITE = (255, 255, 255)
+_INK, _FAINT = "#0072b2", "#b9c2cc"
+
+
+def paint(numbers: np.ndarray, colours: Sequence[Sequence[int]]) -> np.ndarray:
+    """Colour (H, W) numbers that count from 1. Zero is white."""
+    return np.array([WHITE, *colours], np.uint8)[numbers]
+
+
+def paint_confidence(percent: np.ndarray) -> np.ndarray:
+    ramp = cv2.applyColorMap(np.linspace(0, 255, 100).astype(np.uint8), cv2.COLORMAP_VIRIDIS)
+    return paint(percent, ramp.reshape(-1, 3)[:, ::-1].tolist())
+
+
+def image_url(rgb: np.ndarray, photo: bool = False, width: int | None = None) -> str:
+    if width and rgb.shape[1] > width:
+        size = width, max(round(width * len(rgb) / rgb.shape[1]), 1)
+        rgb = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA if photo else cv2.INTER_NEAREST)
+    kind, options = ("jpeg", [cv2.IMWRITE_JPEG_QUALITY, 85]) if photo else ("png", [])
+    return _url(f"image/{kind}", cv2.imencode(f".{kind}", rgb[..., ::-1], options)[1].tobytes())
+
+
+def loss_chart(losses: Sequence[float]) -> str:
+    axes = _axes("Epoch", "Mean squared error")
+    axes.plot(range(1, len(losses) + 1), losses, color=_INK, marker="." if len(losses) < 40 else "")
+    axes.xaxis.get_major_locator().set_params(integer=True)
+    return _chart_url(axes)
+
+
+def gain_chart(gains: Mapping[int, float], chosen: int) -> str:
+    axes = _axes("Number of units", "Gain in fit from the last unit")
+    colours = [_INK if count <= chosen else _FAINT for count in gains]
+    axes.bar([str(count) for count in gains], list(gains.values()), color=colours)
+    return _chart_url(axes)
+
+
+def _axes(across: str, up: str) -> "Axes":
+    from matplotlib.figure import Figure
+
+    axes = Figure((5.6, 2.8), layout="constrained").subplots()
+    axes.set(xlabel=across, ylabel=up)
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
+def _chart_url(axes: "Axes") -> str:
+    buffer = io.BytesIO()
+    axes.figure.canvas.print_figure(buffer, format="png", dpi=160)
+    return _url("image/png", buffer.getvalue())
+
+
+def _url(kind: str, data: bytes) -> str:
+    return f"data:{kind};base64,{b64encode(data).decode()}"

@@ -1,0 +1,1 @@
+"""What surrounds any job: its output folder, its log and its Trainer."""

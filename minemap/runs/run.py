@@ -1,0 +1,85 @@
+"""What a task is given besides its data, and what it gives back."""
+
+import json
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from minemap.io.gdal import gdal_settings
+from minemap.runs.output import staging
+
+log = logging.getLogger("minemap")
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a run left behind.
+
+    Attributes:
+        out: The output folder.
+        metrics: The contents of ``metrics.json``, if any.
+    """
+
+    out: Path
+    metrics: dict[str, float]
+
+    @property
+    def model(self) -> Path:
+        """Where ``train`` wrote the model file."""
+        return self.out / "model.minemap"
+
+    @property
+    def report(self) -> Path:
+        return self.out / "report.html"
+
+
+@dataclass
+class Run:
+    """One job in progress.
+
+    Attributes:
+        stage: Where to write results. They move to ``out`` when the job succeeds.
+        settings: The resolved config, as YAML.
+        notes: The warnings logged so far, for the report.
+        failures: A message for each input of a folder that couldn't be used.
+    """
+
+    out: Path
+    stage: Path
+    settings: str
+    metrics: dict[str, float] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+
+
+@contextmanager
+def start_run(out: Path, settings: str, overwrite: bool, inputs: Iterable[Path]) -> Iterator[Run]:
+    """Yield a run whose files, with its config and metrics, are published if the block ends well."""
+    with gdal_settings(), staging(out, overwrite, inputs) as stage:
+        run = Run(out, stage, settings)
+        collector = _Collector(run.notes)
+        log.addHandler(collector)
+        try:
+            yield run
+        finally:
+            log.removeHandler(collector)
+        (stage / "config.yaml").write_text(settings, encoding="utf-8")
+        if run.metrics:
+            write_metrics(stage, run.metrics)
+
+
+def write_metrics(folder: Path, metrics: dict[str, float]) -> None:
+    text = json.dumps(metrics, indent=2, allow_nan=False)
+    (folder / "metrics.json").write_text(text + "\n", encoding="utf-8")
+
+
+class _Collector(logging.Handler):
+    def __init__(self, notes: list[str]) -> None:
+        super().__init__(logging.WARNING)
+        self.notes = notes
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.getMessage() not in self.notes:
+            self.notes.append(record.getMessage())

@@ -1,0 +1,1 @@
+"""Data in, model, map out: one package for each job."""

@@ -1,0 +1,74 @@
+"""What every task is given, and what it must offer."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, cast
+
+from minemap.io.labels import LabelOptions
+from minemap.io.model_file import decoding, read_model_file
+from minemap.io.raster import RasterOptions
+from minemap.models.base import Model
+from minemap.models.kinds import model_class
+from minemap.runs.run import Run
+from minemap.units import Names
+
+if TYPE_CHECKING:
+    from minemap.runs.training import Training
+
+Source = Path | Sequence[Path]  # a file, a folder, or one file a band
+
+
+@dataclass(frozen=True)
+class Request:
+    """The user's files and wishes. Each field is the config key of the same name."""
+
+    input: Source | None = None
+    labels: Path | None = None
+    val_input: Source | None = None
+    val_labels: Path | None = None
+    prediction: Path | None = None
+    prediction_field: str | None = None
+    prediction_nodata: int | None = 0
+    tile: int | None = None
+    names: Names | None = None
+    match: str = "auto"
+    min_area_m2: float | None = None
+    dxf: bool = False
+    raster_options: RasterOptions = field(default_factory=RasterOptions)
+    label_options: LabelOptions = field(default_factory=LabelOptions)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What to train. ``make_data`` is the DataModule's class, with the user's settings bound."""
+
+    experiment: str
+    model: Any
+    baselines: Mapping[str, Any]
+    make_data: Callable[..., Any]
+    training: "Training"
+
+
+class Task(Protocol):
+    """The functions of a task's package."""
+
+    def train(self, request: Request, recipe: Recipe, run: Run) -> None: ...
+    def evaluate(self, request: Request, trained: Any, run: Run) -> None: ...
+    def evaluate_prediction(self, request: Request, run: Run) -> None: ...
+    def predict(self, request: Request, trained: Any, run: Run) -> None: ...
+    def restore(self, model: Any, manifest: dict[str, Any]) -> Any: ...
+
+
+def task_named(name: str) -> Task:
+    return cast(Task, import_module(f"minemap.tasks.{name}"))
+
+
+def load(path: Path) -> Any:
+    """Open a model file as its task's trained object."""
+    manifest, arrays = read_model_file(path)
+    with decoding(path):
+        model: Model = model_class(manifest["kind"])(**manifest["arguments"])
+        model.load_state(arrays)
+        return task_named(model.task).restore(model, manifest)
