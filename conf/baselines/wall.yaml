@@ -1,3 +1,3 @@
 defaults:
-  - /model@kmeans: kmeans
-  - /model@isocluster: isocluster
+  - kmeans
+  - isocluster

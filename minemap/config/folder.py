@@ -9,7 +9,7 @@ import yaml
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A checkout has conf/ at its top, and a wheel has it inside the package.
-CONF = _PACKAGE.parent / "conf" if not (_PACKAGE / "conf").is_dir() else _PACKAGE / "conf"
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 
 _DOCUMENTED_KEY = re.compile(r"^(\w+): (.*?)  # (.*)$", re.MULTILINE)
 

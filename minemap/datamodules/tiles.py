@@ -71,7 +71,8 @@ class TileDataModule(LightningDataModule):
                     pixels.write(torch.from_numpy(patch.pixels).half().numpy().tobytes())
                     valid.write(patch.valid.tobytes())
                     counts[group] += 1
-            self.require(1, counts[0])
+            if not counts[0]:
+                return Tiles(np.empty(0), np.empty(0), 0)
             shape = (sum(counts), self.tile, self.tile)
             bands = len(self.scenes[0].imagery.bands)
             pixels.flush()

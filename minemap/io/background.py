@@ -1,14 +1,16 @@
 """The flat black, white or grey surround of an orthomosaic that was saved without a mask."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import cv2
 import numpy as np
 
-MARGIN = 24  # pixels of context that `Background.covers` needs on each side
+MARGIN = 40  # pixels of context that `Background.covers` needs on each side
 
 _FLAT = np.ones((15, 15), np.uint8)  # no rock is of one exact colour over this much
 _RINGING = np.ones((5, 5), np.uint8)
+_SLIVER = np.ones((21, 21), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -18,10 +20,17 @@ class Background:
 
     def covers(self, pixels: np.ndarray) -> np.ndarray:
         """Which of (H, W, bands) pixels belong to the surround."""
-        near = (np.abs(pixels - np.float32(self.level)) <= self.tolerance).all(axis=2)
+        off = reduce(np.maximum, np.abs(pixels.transpose(2, 0, 1) - np.float32(self.level)))
+        near = off <= self.tolerance
         flat = cv2.morphologyEx(near.view(np.uint8), cv2.MORPH_OPEN, _FLAT)
-        rim = cv2.dilate(flat, _RINGING) > 0
-        return rim if self.tolerance else rim & near
+        rim = cv2.dilate(flat, _RINGING)
+        if not self.tolerance:
+            return (rim > 0) & near
+        # Compression smears the edge, and leaves faint slivers in the surround.
+        slivers = (cv2.morphologyEx(rim, cv2.MORPH_CLOSE, _SLIVER) > 0) & (
+            off <= 8 * self.tolerance
+        )
+        return (rim > 0) | slivers
 
 
 def find_background(picture: np.ndarray, lossy: bool) -> Background | None:

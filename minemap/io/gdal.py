@@ -24,7 +24,7 @@ MAX_BANDS = 64
 @contextmanager
 def gdal_settings() -> Iterator[None]:
     """Bound GDAL's block cache, whose default grows with the machine's memory."""
-    with rasterio.Env(GDAL_CACHEMAX=200 * 2**20), warnings.catch_warnings():
+    with rasterio.Env(GDAL_CACHEMAX=150 * 2**20), warnings.catch_warnings():
         warnings.simplefilter("ignore", NotGeoreferencedWarning)
         yield
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import softmax
 
 from minemap.datamodules.scene import Scene
-from minemap.datamodules.tiling import all_tiles
+from minemap.datamodules.tiling import all_tiles, whole_tiles
 from minemap.errors import whole_number
 from minemap.geometry.windows import cells_in
 from minemap.io.model_file import Arrays
@@ -20,8 +20,6 @@ from minemap.units import MAX_UNITS
 if TYPE_CHECKING:
     from minemap.datamodules.tiles import TileDataModule
     from minemap.runs.training import Training
-
-MAX_VALUES = 140_000_000  # the paper's walls fit whole; larger ones give a sample of their tiles
 
 
 @dataclass
@@ -92,19 +90,30 @@ class TileKMeans(PaperModel):
 
 @dataclass
 class RawKMeans(TileKMeans):
+    """K-means on the pixels of each tile.
+
+    Args:
+        memory_mb: Past this much, a random sample of the tiles is fitted on.
+    """
+
     kind = "kmeans"
     title = "K-means on raw tiles"
 
+    memory_mb: int = 600
+
     def fit(self, data: "TileDataModule", training: "Training") -> Findings:
-        pixels, _, whole = data.tiles
         count = self.cluster_count(data)
-        data.require(count, whole)
-        kept = min(whole, max(MAX_VALUES // pixels[0].size, count))
-        chosen = np.sort(np.random.default_rng(training.seed).choice(whole, kept, replace=False))
-        vectors = np.empty((kept, pixels[0].size), np.float32)
-        for row, index in enumerate(chosen):
-            vectors[row] = pixels[index].ravel()
-        self.cluster(vectors, count)
+        size = data.tile**2 * len(data.scenes[0].imagery.bands)
+        budget = whole_number("memory_mb", self.memory_mb, 1, 10**6) * 10**6
+        vectors = np.empty((max(budget // (4 * size), count), size), np.float32)
+        rng, seen = np.random.default_rng(training.seed), 0
+        for scene in data.scenes:
+            for patch in whole_tiles(scene, data.tile):  # reservoir sampling
+                row = seen if seen < len(vectors) else rng.integers(seen + 1)
+                vectors[row : row + 1] = patch.pixels.ravel()
+                seen += 1
+        data.require(count, seen)
+        self.cluster(vectors[:seen], count)
         return Findings(unnamed_units(count))
 
     def vectors(self, tiles: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from minemap.datamodules.tiles import TileDataModule
     from minemap.runs.training import Training
 
-_BATCH_PIXELS = 8 * 128**2  # few enough for the activations to stay in the processor's cache
+_BATCH_PIXELS = 32 * 128**2  # larger batches take more memory and no less time
 
 
 @dataclass

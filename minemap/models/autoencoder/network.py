@@ -31,6 +31,23 @@ class Block(nn.Module):
         return self.norm(self.conv(x)).relu_()
 
 
+class _Folded(nn.Module):
+    """A trained `Block` as a single pass over its output."""
+
+    def __init__(self, block: Block) -> None:
+        super().__init__()
+        self.conv = fuse_conv_bn_eval(block.conv, block.norm)
+
+    def forward(self, x: Tensor) -> Tensor:
+        conv = self.conv
+        if not (x.is_cpu and hasattr(torch.ops.mkldnn, "_convolution_pointwise")):
+            return conv(x).relu_()
+        geometry = conv.padding, conv.stride, conv.dilation, conv.groups
+        return torch.ops.mkldnn._convolution_pointwise(
+            x, conv.weight, conv.bias, *geometry, "relu", [], ""
+        )
+
+
 class Encoder(nn.Module):
     """From (N, bands, H, W) pixels to (N, 128). It carries its own standardisation."""
 
@@ -57,12 +74,7 @@ class Encoder(nn.Module):
 
     def folded(self) -> nn.Sequential:
         """``layers`` for inference, with each normalisation folded into its convolution."""
-        layers: list[nn.Module] = []
-        for layer in self.eval().layers:
-            if isinstance(layer, Block):
-                layers += [fuse_conv_bn_eval(layer.conv, layer.norm), nn.ReLU(inplace=True)]
-            else:
-                layers.append(layer)
+        layers = [_Folded(item) if isinstance(item, Block) else item for item in self.eval().layers]
         return nn.Sequential(*layers).to(memory_format=torch.channels_last)
 
 

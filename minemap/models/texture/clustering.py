@@ -15,9 +15,10 @@ from minemap.metrics.classification import best_match, count_pairs
 MAX_SUGGESTED = 8
 SEEDS, STARTS = 3, 3  # each seed keeps the best of its starts, and the seeds are then compared
 
-_CONTACT_COST = 10  # for each side shared by two units, over the number of blocks
+_CONTACT_COST = 5  # for each side shared by two units, over the number of blocks
+_RARE = 0.015
 _RIDGE = 0.3  # in units of the variance between neighbours
-_MIN_GAIN = 0.25
+_MIN_GAIN, _MIN_GAIN_SHARE = 0.05, 0.3  # for a unit to count, alone and against the best one
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,8 @@ def discriminant(means: np.ndarray, covariance: np.ndarray) -> tuple[np.ndarray,
 
 def cluster(points: np.ndarray, pairs: np.ndarray, count: int | None, seed: int) -> Clustering:
     """Group (N, F) points, of which (2, M) ``pairs`` are neighbours, into ``count`` or a suggested number."""
-    points = np.asfortranarray(points, float)
+    # A truck or a survey target lies so far from all rock that it would take a unit for itself.
+    points = np.asfortranarray(points.clip(*np.quantile(points, [_RARE, 1 - _RARE], axis=0)), float)
     top = min(max(MAX_SUGGESTED, count or 0) + 4, len(points))
     rng = np.random.default_rng(seed)
     ladders = [
@@ -134,7 +136,8 @@ def _cheapest(ladders: list[Ladder]) -> Ladder:
 def _suggest(gains: dict[int, float]) -> int:
     """The number of clusters past which one more no longer pays."""
     offered = [gain for size, gain in gains.items() if size <= MAX_SUGGESTED]
-    profit = np.cumsum([0, *(gain - _MIN_GAIN for gain in offered)])
+    price = max(_MIN_GAIN, _MIN_GAIN_SHARE * max(offered, default=0))
+    profit = np.cumsum([0, *(gain - price for gain in offered)])
     return int(profit.argmax()) + 1
 
 

@@ -16,7 +16,7 @@ UNLABELLED = -1
 _ROUNDS = 6
 _ANCHOR = 0.5  # the labelled blocks' weight in a unit's mean, so that it can't drift off them
 _LOOKS = 3  # a unit can have this many appearances, such as fresh, dusty and wet
-_APART = 4.0  # standard deviations between two of them
+_APART = 5.0  # standard deviations between two of them
 
 
 def labelled_blocks(

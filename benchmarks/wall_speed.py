@@ -1,0 +1,54 @@
+"""Time and peak memory of whole commands, from start to report, on a wall of the paper's size.
+
+The wall is the complex composed one, mirrored out to size and saved as its original is.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from common import composed, heading, parser, row
+
+
+def enlarge(source, target, shape):
+    import numpy as np
+    import rasterio
+
+    with rasterio.open(source) as small:
+        pad = [(0, large - side) for large, side in zip(shape, small.shape, strict=True)]
+        profile = small.profile | {"height": shape[0], "width": shape[1]}
+        with rasterio.open(target, "w", **profile) as large:
+            large.write(np.pad(small.read(), [(0, 0), *pad], "symmetric"))
+            if small.nodata is None:
+                large.write_mask(np.pad(small.dataset_mask(), pad, "symmetric"))
+
+
+def measure(name, *arguments):
+    start = time.perf_counter()
+    process = subprocess.Popen([sys.executable, "-m", "minemap", *arguments])
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{name} failed")
+    row(name, f"{time.perf_counter() - start:.0f}", f"{usage.ru_maxrss * 1024 / 1e9:.2f}")
+
+
+if __name__ == "__main__":
+    options = parser(__doc__)
+    options.add_argument("--shape", type=int, nargs=2, default=(3907, 11273), help="rows, columns")
+    arguments = options.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        wall, labels = Path(folder, "wall.tif"), Path(folder, "labels.tif")
+        # In another process, since a child's peak memory starts from its parent's.
+        with ProcessPoolExecutor(1) as pool:
+            sources = composed(arguments.data, "complex")
+            list(pool.map(enlarge, sources, (wall, labels), [arguments.shape] * 2))
+        heading("command", "seconds", "GB")
+        measure("train", "train", f"input={wall}", f"out={folder}/a")
+        scored = f"input={wall}", f"labels={labels}", f"out={folder}/b"
+        measure("train, with labels and both baselines", "train", *scored)
+        model = f"model={folder}/a/model.minemap"
+        measure("predict", "predict", model, f"input={wall}", f"out={folder}/c")
