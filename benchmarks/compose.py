@@ -1,8 +1,8 @@
 """Compose test walls from photos of rock, so that the truth is known by construction.
 
-Each unit is quilted from one photo. The walls are harder than a collage: some have all units
-turned the same grey, some have units of very different size, some have boulders larger than a tile, some are one rock
-stained in several ways, and all have cast shadows.
+Each unit is quilted from one photo, and every wall has cast shadows and an exposure drift. The
+kinds: units in their own colours; all turned the same grey; deep shadow over a quarter of the wall;
+the smallest unit a sixteenth of the largest; boulders larger than a tile; one rock, stained.
 """
 
 from dataclasses import dataclass

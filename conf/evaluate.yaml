@@ -4,7 +4,9 @@ defaults:
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
-model: null  # A model.minemap file to score
+# Hydra keeps model= for the group of that name, so the command passes it on as model_file.
+model_file: null
+model: ${model_file}  # A model.minemap file to score
 input: null  # The image or folder to map. With prediction it is optional
 labels: null  # A label raster or polygons; for a folder, a folder of them with the same names
 prediction: null  # In place of model: a class raster or polygons made by any tool

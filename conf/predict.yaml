@@ -4,5 +4,7 @@ defaults:
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
-model: null  # A model.minemap file
+# Hydra keeps model= for the group of that name, so the command passes it on as model_file.
+model_file: null
+model: ${model_file}  # A model.minemap file
 input: null  # An image, a folder of images, or [one,file,a,band]

@@ -55,7 +55,7 @@ def command_help(verb: str) -> str:
     if choices.pop("experiment", None):
         parts.append(_table("Experiments", experiments().items()))
     keys = [
-        (name if default == "null" else f"{name}={default}", meaning)
+        (name if default == "null" or "$" in default else f"{name}={default}", meaning)
         for name, default, meaning in documented_keys(verb)
     ]
     parts.append(_table("Keys", keys))

@@ -42,7 +42,8 @@ _RULES = {
 
 
 def check_top_level(settings: Mapping[str, Any], verb: str) -> None:
-    known = {name for name, _, _ in documented_keys(verb)} | set(groups(verb)) | {"name"}
+    known = {name for name, _, _ in documented_keys(verb)} | set(groups(verb))
+    known |= {"name", "model_file"}  # set by experiments and by the command, and not by users
     for key, value in settings.items():
         if key not in known:
             raise InputError(f"'{key}' is not a key of {verb}.{did_you_mean(key, known)}")

@@ -28,7 +28,7 @@ def from_python(settings: Mapping[str, Any], verb: str) -> list[str]:
         elif key in groups(verb):
             overrides.append(f"{key}={value or 'none'}")
         else:
-            overrides.append(f"{key}={literal(value)}")
+            overrides.append(f"{_stored(key)}={literal(value)}")
     return overrides
 
 
@@ -37,9 +37,10 @@ def as_typed(argument: str, verb: str, sweep: bool) -> str:
     key, equals, value = argument.partition("=")
     if not equals or argument.startswith("-") or key in groups(verb):
         return argument
+    text, key = key in _TEXT_KEYS, _stored(key)
+    argument = f"{key}={value}"
     if value in ("null", "true", "false") or re.fullmatch(r"""(['"]).*\1""", value):
         return argument
-    text = key in _TEXT_KEYS
     if text and _exists(value):
         return f"{key}={literal(value)}"
     if key == "names" and value.startswith("{") and value.endswith("}"):
@@ -65,6 +66,11 @@ def literal(value: Any) -> str:
     if isinstance(value, Sequence):
         return "[" + ",".join(map(literal, value)) + "]"
     return "null" if value is None else str(value)
+
+
+def _stored(key: str) -> str:
+    """Outside ``train``, ``model`` is a file, but Hydra would still take it for the group."""
+    return "model_file" if key == "model" else key
 
 
 def _items(text: str) -> list[str]:

@@ -70,7 +70,7 @@ class Imagery:
         low, middle, high = np.percentile(values, [2, 50, 98])
         both = (
             f"{raster.path.name} holds {raster.dtype} values of {low:.4g} to {high:.4g}, and the "
-            f"model was fitted on {self.dtype} values of {self.usual[0]:.4g} to {self.usual[1]:.4g}."
+            f"model was fitted on {self.dtype} ones of {self.usual[0]:.4g} to {self.usual[1]:.4g}."
         )
         ratio = (high - self.black) / max(self.usual[1] - self.black, 1e-12)
         if not 1 / 8 < ratio < 8 or (raster.dtype != self.dtype and not 1 / 3 < ratio < 3):

@@ -87,8 +87,8 @@ class TileDataModule(LightningDataModule):
         """Refuse to look for more clusters than there are tiles."""
         if valid_tiles < clusters:
             raise InputError(
-                f"{self.scenes[0].raster.path} has {valid_tiles} valid tiles of {self.tile} pixels, "
-                f"too few for {clusters} clusters. Lower tile or clusters."
+                f"{self.scenes[0].raster.path} has {valid_tiles} valid tiles of {self.tile} "
+                f"pixels, too few for {clusters} clusters. Lower tile or clusters."
             )
 
     def band_statistics(self) -> tuple[np.ndarray, np.ndarray]:

@@ -11,8 +11,8 @@ HELD_OUT_SHARE = 1 / 3
 def hold_out(classes: np.ndarray, block: int, seed: int) -> np.ndarray:
     """Choose about a third of each class's labelled patches, to score on.
 
-    Patches stay whole unless they are larger than four blocks. A class with a single small patch
-    keeps it for fitting.
+    A patch stays whole unless it is larger than four blocks, or than two if it is its class's only
+    one. A class with a single small patch keeps it for fitting.
 
     Args:
         classes: (H, W) class numbers, with 0 for unlabelled.
@@ -29,7 +29,7 @@ def hold_out(classes: np.ndarray, block: int, seed: int) -> np.ndarray:
     for number in np.unique(classes[classes > 0]):
         inside = classes == number
         patch = ndimage.label(inside, np.ones((3, 3)))[0][inside]
-        large = np.bincount(patch)[patch] > 4 * block**2
+        large = np.bincount(patch)[patch] > (4 if patch.max() > 1 else 2) * block**2
         group = np.where(large, -blocks[inside], patch)
         groups = np.unique(group)
         count = min(max(round(HELD_OUT_SHARE * len(groups)), 1), len(groups) - 1)

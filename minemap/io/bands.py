@@ -73,5 +73,6 @@ def _is_mask(dataset: DatasetReader) -> bool:
     """Whether the last band is nearly all clear or opaque. Feathered rims are allowed for."""
     if dataset.colorinterp[0].name == "palette":
         return True
-    values = dataset.read(dataset.count, out_shape=[min(side, 512) for side in dataset.shape])
+    shape = min(dataset.height, 512), min(dataset.width, 512)
+    values = dataset.read(dataset.count, out_shape=shape)
     return bool(np.mean((values == 0) | (values == values.max())) >= 0.8)

@@ -8,6 +8,7 @@ from pathlib import Path
 import rasterio
 from affine import Affine
 from pyproj import CRS
+from rasterio._err import CPLE_BaseError
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 from rasterio.vrt import WarpedVRT
@@ -23,8 +24,9 @@ MAX_BANDS = 64
 
 @contextmanager
 def gdal_settings() -> Iterator[None]:
-    """Bound GDAL's block cache, whose default grows with the machine's memory."""
-    with rasterio.Env(GDAL_CACHEMAX=150 * 2**20), warnings.catch_warnings():
+    """Bound GDAL's block cache, and avoid its fast PNG reader, which takes a cut file as whole."""
+    settings = rasterio.Env(GDAL_CACHEMAX=150 * 2**20, GDAL_PNG_WHOLE_IMAGE_OPTIM=False)
+    with settings, warnings.catch_warnings():
         warnings.simplefilter("ignore", NotGeoreferencedWarning)
         yield
 
@@ -34,7 +36,7 @@ def reading(path: Path) -> Iterator[None]:
     """Blame ``path`` for any failure of GDAL."""
     try:
         yield
-    except RasterioError as error:
+    except (RasterioError, CPLE_BaseError) as error:
         raise InputError(
             f"{path} can't be read as an image: it is damaged, cut short or another kind of file. "
             f"Copy or export it again, as GeoTIFF, PNG or JPEG. ({error.__cause__ or error})"

@@ -120,7 +120,9 @@ def _class_columns(
         )
     coded = [field for field in likely if fields[field].dropna().str.fullmatch(r"\d{1,9}").all()]
     names = fields[next((field for field in likely if field not in coded), likely[0])]
-    return names, fields[coded[0]].fillna(0).astype(int) if coded else names.isna() * 0
+    return names, fields[coded[0]].astype(float).fillna(0).astype(
+        int
+    ) if coded else names.isna() * 0
 
 
 def _as_name(value: object) -> str | None:

@@ -69,7 +69,8 @@ class Raster:
         self._scale = self._per_band(options.value_scale, [v for f in files for v in f.scales])
         self._offset = self._per_band(options.value_offset, [v for f in files for v in f.offsets])
         if options.nodata == "auto":
-            self._find_background(files[0])
+            with reading(self.path):
+                self._find_background(files[0])
         self._survey()
 
     def valid(self, window: Window) -> np.ndarray:

@@ -36,7 +36,7 @@ def image_url(rgb: np.ndarray, photo: bool = False, width: int | None = None) ->
 def loss_chart(losses: Sequence[float]) -> str:
     axes = _axes("Epoch", "Mean squared error")
     axes.plot(range(1, len(losses) + 1), losses, color=_INK, marker="." if len(losses) < 40 else "")
-    axes.xaxis.get_major_locator().set_params(integer=True)
+    axes.locator_params("x", integer=True)
     return _chart_url(axes)
 
 

@@ -56,7 +56,7 @@ class Run:
 
 @contextmanager
 def start_run(out: Path, settings: str, overwrite: bool, inputs: Iterable[Path]) -> Iterator[Run]:
-    """Yield a run whose files, with its config and metrics, are published if the block ends well."""
+    """Yield a run. Its files, config and metrics are published if the block ends well."""
     with gdal_settings(), staging(out, overwrite, inputs) as stage:
         run = Run(out, stage, settings)
         collector = _Collector(run.notes)
@@ -67,12 +67,8 @@ def start_run(out: Path, settings: str, overwrite: bool, inputs: Iterable[Path])
             log.removeHandler(collector)
         (stage / "config.yaml").write_text(settings, encoding="utf-8")
         if run.metrics:
-            write_metrics(stage, run.metrics)
-
-
-def write_metrics(folder: Path, metrics: dict[str, float]) -> None:
-    text = json.dumps(metrics, indent=2, allow_nan=False)
-    (folder / "metrics.json").write_text(text + "\n", encoding="utf-8")
+            text = json.dumps(run.metrics, indent=2, allow_nan=False)
+            (stage / "metrics.json").write_text(text + "\n", encoding="utf-8")
 
 
 class _Collector(logging.Handler):

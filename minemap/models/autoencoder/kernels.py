@@ -90,7 +90,7 @@ def _correlate(large: np.ndarray, small: np.ndarray, stride: int, threads: int) 
                         continue
                     for b in range(0, outputs, LANES):
                         for a in range(0, span, ROWS):
-                            _add_outer_products(
+                            _add_outer_products(  # type: ignore[call-arg]
                                 (sums, ((thread * 3 + offset) * span + a) * outputs + b, outputs),
                                 (padded, a, stride * inputs),
                                 (small, (n * rows + row) * cols * outputs + b, outputs),

@@ -2,6 +2,7 @@
 
 import logging
 from pathlib import Path
+from typing import Any
 
 import timm
 import torch
@@ -54,9 +55,10 @@ def _create(name: str, file: Path | None) -> nn.Module:
     _check(name)
     try:
         with torch.device("meta"):
-            strides = timm.create_model(name, features_only=True).feature_info.reduction()
+            outline: Any = timm.create_model(name, features_only=True)
     except RuntimeError as error:
         raise InputError(f"model.backbone={name} can't be used: {error}") from error
+    strides = outline.feature_info.reduction()
     stages = [index for index, stride in enumerate(strides) if stride <= MAX_STRIDE]
     if not stages:
         raise InputError(f"{name} has no features finer than {strides[0]} pixels. Pick a ConvNet.")
@@ -72,7 +74,7 @@ def _create(name: str, file: Path | None) -> nn.Module:
 def _fetch(name: str) -> Path:
     repository = f"timm/{name}"
     try:
-        repository = timm.get_pretrained_cfg(name).hf_hub_id or repository
+        repository = timm.get_pretrained_cfg_value(name, "hf_hub_id") or repository
         if isinstance(cached := try_to_load_from_cache(repository, _HUB_FILE), str):
             return Path(cached)
         log.info(f"Downloading the pretrained weights of {name}. This is needed only once.")

@@ -61,7 +61,11 @@ def discriminant(means: np.ndarray, covariance: np.ndarray) -> tuple[np.ndarray,
 
 
 def cluster(points: np.ndarray, pairs: np.ndarray, count: int | None, seed: int) -> Clustering:
-    """Group (N, F) points, of which (2, M) ``pairs`` are neighbours, into ``count`` or a suggested number."""
+    """Group (N, F) points into ``count`` clusters, or else into the number that they suggest.
+
+    Args:
+        pairs: (2, M) the points that are neighbours on the wall.
+    """
     # A truck or a survey target lies so far from all rock that it would take a unit for itself.
     points = np.asfortranarray(points.clip(*np.quantile(points, [_RARE, 1 - _RARE], axis=0)), float)
     top = min(max(MAX_SUGGESTED, count or 0) + 4, len(points))

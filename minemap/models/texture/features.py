@@ -69,7 +69,7 @@ class Describer:
 
     @torch.inference_mode()
     def describe(self, pixels: np.ndarray, bands: Sequence[str], cell: int) -> np.ndarray:
-        """(H/cell, W/cell, D): the network's channels, log brightness, and each band's log ratio."""
+        """(H/cell, W/cell, D): the network's channels, log brightness and the bands' log ratios."""
         evened = even_light(pixels, bands, cell)
         shape = len(pixels) // cell, pixels.shape[1] // cell
         stages = self.network(_batch(evened).div_(self.contrast).clamp_(-4, 4))
@@ -100,8 +100,8 @@ class Describer:
         if not valid[inner.slices].any():
             return None
         features = self.describe(pixels, scene.imagery.bands, cell)[inner.in_cells(cell).slices]
-        weight = valid[inner.slices].astype(np.float32)
-        weight = cv2.resize(weight, place.shape[::-1], interpolation=cv2.INTER_AREA)
+        mask = valid[inner.slices].astype(np.float32)
+        weight = cv2.resize(mask, place.shape[::-1], interpolation=cv2.INTER_AREA)
         return Cells(place, torch.from_numpy(features).half().numpy(), weight)
 
 

@@ -73,7 +73,8 @@ def _looks(points: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndar
     """Split each class where its blocks fall into clearly separate groups."""
     from sklearn.cluster import KMeans
 
-    groups, owners = np.zeros_like(classes), []
+    groups = np.zeros_like(classes)
+    owners: list[int] = []
     for number in np.unique(classes):
         own = points[classes == number]
         split = np.zeros(len(own), int)

@@ -19,7 +19,7 @@ _DOUBT = 0.01  # no single cell can overrule its neighbours by more than these o
 
 
 def fit_discriminant(survey: Survey, groups: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Weights, biases and shared covariance that tell cells apart by group. Negatives are skipped."""
+    """Weights, biases and shared covariance that tell cells apart by group. -1 is no group."""
     count, size = groups.max() + 1, len(survey.centre)
     sums, scatter = np.zeros((count, size)), Scatter(size)
     for numbers, features in survey.chunks():

@@ -14,7 +14,7 @@ from minemap.tasks.walls.walls import Wall, open_walls, with_labels
 
 log = logging.getLogger(__name__)
 
-_BLOCK_TILES = 6  # the side of a held-out block
+_CELLS = 4  # to a tile's side, in the grid on which the split is made
 
 
 @dataclass(frozen=True)
@@ -73,10 +73,13 @@ def _unseen(scored: list[Wall], fitted: list[Wall]) -> list[Wall]:
 
 
 def _held_out(walls: list[Wall], guides: list[Labels], tile: int, seed: int) -> Split:
-    step = tile // 4
+    step = tile // _CELLS
     kept, scored = [], []
     for wall, labels in zip(walls, guides, strict=True):
-        held = hold_out(labels.thinned(step), _BLOCK_TILES * tile // step, seed)
+        classes = labels.thinned(step)
+        # Blocks are 2 to 6 tiles across: as large as leaves a few dozen to choose from.
+        block = np.clip(np.sqrt(np.count_nonzero(classes) / 24), 2 * _CELLS, 6 * _CELLS)
+        held = hold_out(classes, int(block), seed)
         kept.append(_only(labels, ~held, step))
         if held.any():
             scored.append(replace(wall, labels=_only(labels, held, step)))

@@ -1,0 +1,55 @@
+import os
+
+import pytest
+from helpers import SHAPE, TILE
+from hypothesis import settings
+
+import minemap
+from minemap.cli.main import main
+from minemap.demo.wall import generate_wall
+from minemap.io.gdal import gdal_settings
+from minemap.tasks.walls.demo import write_demo_wall
+
+os.environ |= {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false", "WANDB_SILENT": "true"}
+settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def _scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with gdal_settings():
+        yield
+
+
+@pytest.fixture(scope="session")
+def wall():
+    """The pixels and true units of `files`."""
+    return generate_wall(0, SHAPE)
+
+
+@pytest.fixture(scope="session")
+def files(tmp_path_factory):
+    """A small synthetic wall: its image, its labels, and three polygons of each unit."""
+    return write_demo_wall(tmp_path_factory.mktemp("wall"), 0, SHAPE)
+
+
+@pytest.fixture(scope="session")
+def trained(files, tmp_path_factory):
+    out = tmp_path_factory.mktemp("trained")
+    return minemap.train("wall", *files[:2], tile=TILE, clusters=4, dxf=True, out=out)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process. Returns its exit status and all that it printed."""
+
+    def run(*arguments):
+        try:
+            main([str(argument) for argument in arguments])
+            status = 0
+        except SystemExit as stop:
+            status = stop.code
+        return status, "".join(capsys.readouterr())
+
+    return run
