@@ -11,5 +11,4 @@ input: null  # The image or folder to map. With prediction it is optional
 labels: null  # A label raster or polygons; for a folder, a folder of them with the same names
 prediction: null  # In place of model: a class raster or polygons made by any tool
 prediction_field: null  # The attribute that names the class of prediction's polygons
-prediction_nodata: 0  # The value that means no class in prediction. null makes 0 a class
 tile: null  # With prediction: also score tiles of this side

@@ -21,6 +21,15 @@ class Unit:
     code: int
     name: str
 
+    @classmethod
+    def numbered(cls, code: int) -> "Unit":
+        """A cluster that the user has yet to name."""
+        return cls(code, f"Unit {code}")
+
+    @property
+    def unnamed(self) -> bool:
+        return self == self.numbered(self.code)
+
     @property
     def colour(self) -> str:
         """As ``#rrggbb``. It follows the code, so that a unit keeps it from map to map."""

@@ -42,7 +42,19 @@ def test_help_has_examples_and_keys_and_imports_nothing_heavy(command):
 
 @pytest.mark.parametrize(
     "name",
-    ["north wall", "falaise é", "矿坑", "a,b", "wall (1)", "a=b", "[x]", "it's", "50%", "12"],
+    [
+        "north wall",
+        "falaise é",
+        "矿坑",
+        "a,b",
+        "wall (1)",
+        "a=b",
+        "[x]",
+        "it's",
+        "50%",
+        "a!b;c#d",
+        "12",
+    ],
 )
 def test_paths_work_as_typed(cli, name):
     shutil.copy("a.tif", f"{name}.tif")
@@ -93,6 +105,10 @@ def test_lists_work_as_typed(typed, expected):
             "train input=a.tif tile=16 experiment=toppit_mt trainer=cpu trainer.precision=7",
             "trainer",
         ),
+        ("train input=a.tif experiment=toppit_mt model.lr=-1", "above 0"),
+        ("train input=a.tif trainer.max_epochs=1.5", "whole number"),
+        ("train input=a.tif min_area_m2=1", "needs a scale"),
+        ("train input=[a.tif,a.tif]", "give their folder"),
         ("train input=a.tif bands=[red,green]", "has 3 bands"),
         ("train input=a.tif experiment=wall_guided", "needs labels"),
         ("train input=a.tif labels=far.gpkg", "labels no valid pixel"),

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import shapely
@@ -70,12 +72,13 @@ def test_a_photo_is_not_taken_for_labels():
         read_labels(save("a.png", values), GRID)
 
 
-@pytest.mark.parametrize("name", ["a.gpkg", "a.shp", "a.geojson"])
+@pytest.mark.parametrize("name", ["a.gpkg", "a.shp", "a.geojson", "a!;#.gpkg", "a!;#.shp"])
 def test_polygons_are_reprojected(name):
     degrees = GeoSeries(PLACED, crs=GRID.crs).to_crs(4326)
-    labels = read_labels(
-        save_polygons(name, degrees, 4326, id=[8, 9], rock=["argile ", "矿"]), GRID
-    )
+    save_polygons(f"b{Path(name).suffix}", degrees, 4326, id=[8, 9], rock=["argile ", "矿"])
+    for part in Path().glob("b.*"):
+        part.rename(part.with_stem(Path(name).stem))
+    labels = read_labels(Path(name), GRID)
     assert labels.classes == [Unit(1, "argile"), Unit(2, "矿")]
     assert (whole(labels) == TRUTH).all()
 
@@ -95,6 +98,25 @@ def test_polygons_on_a_plain_image_count_rows_either_way(sign):
 def test_a_code_and_a_name_are_one_classification():
     path = save_polygons("a.gpkg", PLACED, unit=[7, 9], name=["waste", "ore"], area_m2=[1.5, 2.5])
     assert read_labels(path, GRID).classes == [Unit(7, "waste"), Unit(9, "ore")]
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int32", "float32"])
+def test_ground_beyond_a_label_raster_is_unlabelled(dtype):
+    path = save("a.tif", TRUTH[:, :45].astype(dtype), **UTM)
+    numbers = whole(read_labels(path, GRID, LabelOptions(unlabelled=None)))
+    assert numbers[:, :45].all()
+    assert not numbers[:, 45:].any()
+
+
+def test_letter_case_doesnt_split_a_class_and_ids_arent_classes():
+    shapes = [*PLACED, PLACED[0]]
+    path = save_polygons("a.gpkg", shapes, name=["A", "B", "C"], kind=["ore", "waste", "Ore"])
+    with pytest.raises(InputError, match="class_field"):
+        read_labels(path, GRID)
+    assert read_labels(path, GRID, LabelOptions("kind")).classes == [
+        Unit(1, "ore"),
+        Unit(2, "waste"),
+    ]
 
 
 def test_an_ambiguous_attribute_or_layer_is_asked_for():

@@ -9,6 +9,7 @@ from sklearn import metrics
 from minemap.errors import InputError
 from minemap.metrics.classification import Confusion, best_match
 from minemap.metrics.maps import Tally
+from minemap.metrics.pairing import pair
 from minemap.units import Unit, rename
 
 ABC = [Unit(1, "a"), Unit(2, "b"), Unit(3, "c")]
@@ -23,7 +24,7 @@ def test_scores_equal_scikit_learns(seed):
     tally = Tally(ABC, ABC, None)
     for part in (np.s_[:11], np.s_[11:]):
         tally.add(truth[part], mapped[part], percent[part])
-    found = tally.scorecard(by_name=True).metrics()
+    found = tally.scorecard(pair(ABC, ABC, "name")).metrics()
 
     both = (truth > 0) & (mapped > 0)
     true, given = truth[both], mapped[both]
@@ -53,9 +54,27 @@ def test_a_tile_counts_as_its_majority_and_cut_tiles_not_at_all():
     mapped = np.array([[2, 2, 1, 1, 2, 2, 1], [2, 2, 1, 1, 2, 2, 1]], np.uint8)
     tally = Tally(ABC[:2], ABC[:2], 2)
     tally.add(truth, mapped, np.zeros_like(truth))
-    tiles = tally.scorecard(by_name=False).tiles
+    tiles = tally.scorecard(pair(ABC[:2], ABC[:2], "overlap")).tiles
     assert tiles.counts.tolist() == [[0, 1], [1, 1]]
     assert tiles.accuracy == pytest.approx(2 / 3)
+
+
+@pytest.mark.parametrize(
+    ("classes", "units", "coded", "expected"),
+    [
+        ("a,b,c", "Unit 1,Unit 2,Unit 3", False, [1, 2, 0]),
+        ("a,b,c", "B,Unit 2,Unit 3", False, [1, 2, 0]),
+        ("a,b,c", "a,b,x", False, [0, 1, -1]),
+        ("a,b,c", "x,y,z", False, [1, 2, 0]),
+        ("1,2,3", "1,2,3", False, [1, 2, 0]),
+        ("1,2,3", "1,2,3", True, [0, 1, 2]),
+        ("1,2,3", "2,3,ore", True, [1, 2, 0]),
+    ],
+)
+def test_names_pair_first_and_overlap_decides_the_rest(classes, units, coded, expected):
+    sides = ([Unit(*item) for item in enumerate(side.split(","), 1)] for side in (classes, units))
+    counts = np.roll(np.eye(3, dtype=int), 1, axis=0) * 9 + 1
+    assert pair(*sides, "auto", coded).confusion(counts).match.tolist() == expected
 
 
 def test_units_with_one_name_merge_under_the_lowest_code():

@@ -29,6 +29,6 @@ def test_a_sloping_contact_has_no_stairs_and_specks_join_a_neighbour():
     rows, cols = np.indices((100, 100))
     codes = (cols > rows).astype(np.uint8) + 1
     codes[80:82, 10:12] = 2
-    polygons, _ = trace(save("map.tif", codes), 9)
+    polygons, _ = trace(save("map.tif", codes), 16)
     assert len(polygons) == 2
     assert shapely.get_num_coordinates(polygons).max() < 25

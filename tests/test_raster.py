@@ -29,6 +29,7 @@ MASKED = {
     "untagged 16-bit alpha": lambda: save("a.tif", np.dstack([PIXELS, VALID * np.uint16(65535)])),
     "internal mask": lambda: save("a.tif", PIXELS, VALID),
     "nodata": lambda: save("a.tif", gapped(0, np.uint8), nodata=0),
+    "grey nodata": lambda: save("a.tif", gapped(128, np.uint8), nodata=128),
     "negative nodata": lambda: save("a.tif", gapped(-9999, np.int16), nodata=-9999),
     "lowest float": lambda: save("a.tif", gapped(-3.4028235e38, np.float32), nodata=-3.4028235e38),
     "nan": lambda: save("a.tif", gapped(np.nan, np.float32)),
@@ -106,6 +107,19 @@ def test_one_file_a_band_even_at_another_pixel_size():
     assert raster.bands == ["a", "b", "c"]
     assert (pixels[..., :2] == PIXELS[..., :2]).all()
     assert (pixels[1::2, 1::2, 2] == PIXELS[::2, ::2, 2]).all()
+
+
+def test_ground_that_one_bands_file_lacks_is_invalid():
+    paths = save("a.tif", PIXELS[..., 0], **UTM), save("b.tif", PIXELS[:, :40, 1], **UTM)
+    assert opened(*paths).valid_pixels == 64 * 40
+
+
+def test_a_wide_image_of_many_bands_has_a_preview():
+    assert opened(save("a.tif", noise((33, 2001), 5).astype(np.uint16))).preview.shape == (
+        17,
+        1001,
+        5,
+    )
 
 
 def test_scale_and_offset_come_from_the_file_or_from_keys():

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import wandb
-from helpers import ROOT, band, save
+from helpers import ROOT, band, noise, save
 
 import minemap
 from minemap.config.folder import experiments
@@ -64,6 +64,10 @@ def test_a_resumed_run_ends_as_an_unbroken_one(small):
     assert all(np.array_equal(resumed[name], unbroken[name]) for name in unbroken)
     with pytest.raises(minemap.InputError, match="settings of the first run"):
         train(4, out="run", resume=True, tile=16)
+    with pytest.raises(minemap.InputError, match="of another input"):
+        minemap.train("toppit_mt", save("c.tif", noise()), tile=32, out="run", resume=True)
+    with pytest.raises(minemap.InputError, match="no training to resume"):
+        minemap.train(out="run", resume=True)
     with pytest.raises(minemap.InputError, match="isn't a checkpoint"):
         train(4, resume="run/model.minemap")
 

@@ -11,7 +11,7 @@ import pytest
 import rasterio
 import shapely
 from affine import Affine
-from helpers import LOCAL, SHAPE, TILE, UTM, band, save, save_polygons
+from helpers import LOCAL, SHAPE, TILE, UTM, band, noise, save, save_polygons
 from pyproj import CRS
 
 import minemap
@@ -205,12 +205,29 @@ def test_a_guided_unit_can_have_two_looks_and_a_large_code(files, wall):
     assert (band(out / "map.tif") == codes[wall.labels]).mean() > 0.95
 
 
-def test_a_guided_unit_drawn_off_the_wall_is_named(files):
-    shapes = [shapely.box(1, 1, 2, 2), shapely.box(50, 50, 51, 51)]
-    with pytest.raises(minemap.InputError, match=r"too little valid rock as \['dyke'\]"):
-        minemap.train(
-            "wall_guided", files[0], save_polygons("a.gpkg", shapes, rock=["ore", "dyke"])
-        )
+def test_a_class_drawn_off_the_wall_is_left_out(files, caplog):
+    shapes = [shapely.box(x, 1, x + 1, 2) for x in (1, 4, 50)]
+    labels = save_polygons("a.gpkg", shapes, rock=["ore", "waste", "dyke"])
+    assert minemap.train("wall_kmeans", files[0], labels).metrics["clusters"] == 2
+    assert "left out ['dyke']" in caplog.text
+
+
+def test_contacts_dont_become_units():
+    truth = np.repeat([[1, 2, 3]], 64, axis=1).repeat(128, axis=0).astype(np.uint8)
+    colours = np.array([[0, 0, 0], [170, 60, 40], [60, 150, 70], [50, 90, 160]], np.uint8)
+    paths = save("a.tif", colours[truth] + noise(truth.shape) // 9), save("b.tif", truth)
+    found = minemap.train("wall", *paths, baselines=None).metrics
+    assert found["clusters"] == 3
+    assert found["accuracy"] > 0.97
+
+
+def test_band_names_given_in_training_are_remembered(wall, caplog):
+    path = save("a.tif", wall.image[100:300, :, ::-1])
+    first = minemap.train("wall_kmeans", path, bands=["blue", "green", "red"], tile=32)
+    assert agreement(minemap.predict(first.model, path), first) == 1
+    assert "bands=[blue,green,red]" in caplog.text
+    rgb = save("b.tif", wall.image[100:300])
+    assert agreement(minemap.predict(first.model, rgb, bands=["red", "green", "blue"]), first) == 1
 
 
 def test_training_on_a_folder_shares_the_units(files):
@@ -238,13 +255,16 @@ def test_evaluate_gives_the_scores_of_train_by_every_route(trained, files):
     assert by_polygons["accuracy"] == pytest.approx(by_model["accuracy"], abs=0.003)
 
 
-def test_numbered_clusters_are_paired_by_overlap_unless_asked(wall):
+def test_numbered_clusters_are_paired_by_overlap_unless_asked(wall, caplog):
     paths = {
         "prediction": save("a.png", (5 - wall.labels) % 5),
         "labels": save("b.png", wall.labels),
     }
     assert minemap.evaluate(**paths).metrics["accuracy"] == 1
+    assert "match=name" in caplog.text
     assert minemap.evaluate(**paths, match="name").metrics["accuracy"] == 0
+    from_zero = minemap.evaluate(**paths | {"prediction": save("c.png", wall.labels % 4)}).metrics
+    assert (from_zero["accuracy"], from_zero["coverage"]) == (1, 1)
 
 
 def test_a_folder_is_mapped_past_a_bad_file(trained, files, cli):
@@ -260,3 +280,6 @@ def test_a_folder_is_mapped_past_a_bad_file(trained, files, cli):
         "good",
         "report.html",
     ]
+    shutil.copy(files[1], "walls/good_labels.tif")
+    assert cli("evaluate", f"model={trained.model}", "input=walls", "labels=walls", "out=b")[0] == 2
+    assert json.loads(Path("b/metrics.json").read_text())["accuracy"] == trained.metrics["accuracy"]

@@ -1,6 +1,7 @@
 """One progress bar for the whole schedule. Lightning's own shows only the current epoch."""
 
 import logging
+import math
 from typing import Any
 
 from pytorch_lightning import Callback, LightningModule, Trainer
@@ -17,7 +18,13 @@ class TimeLeft(Callback):
             f"Training for {trainer.max_epochs} epochs on the {pl_module.device.type.upper()}."
         )
         hidden = not trainer.is_global_zero
-        self._bar = progress(None, "Training", total=steps, initial=first, disable=hidden)
+        self._bar = progress(
+            None,
+            "Training",
+            total=None if math.isinf(steps) else steps,
+            initial=first,
+            disable=hidden,
+        )
 
     def on_train_batch_end(self, trainer: Trainer, *args: Any, **options: Any) -> None:
         status = f"epoch {trainer.current_epoch + 1} of {trainer.max_epochs}"

@@ -69,5 +69,7 @@ def _with_sweep_folder(overrides: list[str]) -> list[str]:
     if given.get("out") is None:
         return [*overrides, f"out={literal(new_folder('sweep'))}"]
     if not (given.get("overwrite") is True or given.get("resume")):
-        refuse_used(Path(str(given["out"])))
+        out = Path(str(given["out"])).expanduser()
+        for folder in (out, *out.glob("[0-9]*/")):
+            refuse_used(folder)
     return overrides

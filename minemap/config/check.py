@@ -34,11 +34,14 @@ _RULES = {
     ),
     "overwrite": (lambda value: isinstance(value, bool), "true or false"),
     "pixel_size": (_optional(_positive), "metres a pixel, as 0.006"),
-    "prediction_nodata": (_optional(_number), "a number or null"),
     "unlabelled": (_optional(_number), "a number or null"),
     "value_offset": (_optional(_number), "a number"),
     "value_scale": (_optional(_positive), "a number above 0"),
 }
+
+
+# Lightning meets these only once training has begun.
+_TRAINER_COUNTS = {"max_epochs": -1, "max_steps": -1, "accumulate_grad_batches": 1}
 
 
 def check_top_level(settings: Mapping[str, Any], verb: str) -> None:
@@ -49,6 +52,9 @@ def check_top_level(settings: Mapping[str, Any], verb: str) -> None:
             raise InputError(f"'{key}' is not a key of {verb}.{did_you_mean(key, known)}")
         if key in _RULES and not _RULES[key][0](value):
             raise InputError(f"{key}={value} can't be used. Give {_RULES[key][1]}.")
+    for key, lowest in _TRAINER_COUNTS.items():
+        if (value := settings.get("trainer", {}).get(key)) is not None:
+            whole_number(f"trainer.{key}", value, lowest, 10**9)
     if "seed" in settings:
         whole_number("seed", settings["seed"], 0, 2**32 - 1)
 

@@ -61,6 +61,11 @@ def _train(settings: Settings, checkpoint: Path | None, run: Run) -> None:
     from minemap.tasks.base import task_named
 
     recipe = _recipe(settings, checkpoint)
+    if checkpoint and not recipe.model.resumable:
+        raise InputError(
+            f"experiment={recipe.experiment} has no training to resume. Repeat the whole command "
+            "of the stopped run, and add resume=true."
+        )
     with tracking(recipe.training.logger, settings):
         task_named(recipe.model.task).train(_request(settings), recipe, run)
 
@@ -72,6 +77,11 @@ def _apply(verb: str, settings: Settings, trained: Any, run: Run) -> None:
     if bool(trained or settings["model"]) == bool(request.prediction):
         other = ", or else prediction=FILE" if verb == "evaluate" else ""
         raise InputError(f"{verb} needs model=FILE, the model.minemap of a training run{other}.")
+    idle = ("names", "dxf", "min_area_m2") if request.prediction else ("tile", "prediction_field")
+    for key in filter(settings.get, idle):
+        raise InputError(
+            f"{key} has no effect with {'prediction' if request.prediction else 'model'}."
+        )
     if request.prediction:
         task_named("walls").evaluate_prediction(request, run)
     else:

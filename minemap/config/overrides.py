@@ -15,7 +15,7 @@ from hydra.errors import HydraException
 from minemap.config.folder import groups
 
 PATH_KEYS = ("input", "labels", "val_input", "val_labels", "prediction", "model")
-_TEXT_KEYS = {*PATH_KEYS, "out", "resume", "model.weights", "class_field", "layer"}
+_TEXT_KEYS = {*PATH_KEYS, "out", "resume", "model.weights", "class_field", "layer", "logger.name"}
 _ITEM = re.compile(r"""(?:"[^"]*"|(?<![\w])'[^']*'|[^,])+""")
 
 
@@ -39,7 +39,7 @@ def as_typed(argument: str, verb: str, sweep: bool) -> str:
         return argument
     text, key = key in _TEXT_KEYS, _stored(key)
     argument = f"{key}={value}"
-    if value in ("null", "true", "false") or re.fullmatch(r"""(['"]).*\1""", value):
+    if value.lower() in ("null", "true", "false") or re.fullmatch(r"""(['"]).*\1""", value):
         return argument
     if text and _exists(value):
         return f"{key}={literal(value)}"

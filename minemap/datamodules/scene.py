@@ -10,7 +10,7 @@ import numpy as np
 from minemap.errors import InputError
 from minemap.geometry.fill import mirror_into_gaps
 from minemap.geometry.windows import Shape, Window
-from minemap.io.bands import visible
+from minemap.io.bands import Renaming, visible
 from minemap.io.raster import Raster
 
 log = logging.getLogger(__name__)
@@ -33,6 +33,7 @@ class Imagery:
         black: The value that becomes 0; ``white`` becomes 1.
         usual: The 2nd and 98th percentiles of the values.
         pixel_size_m: Height and width, if known.
+        renaming: The file's own band names and the user's, if they gave any.
     """
 
     bands: Sequence[str]
@@ -41,6 +42,7 @@ class Imagery:
     white: float
     usual: Sequence[float]
     pixel_size_m: Sequence[float] | None
+    renaming: Renaming | None
 
     @classmethod
     def of(cls, rasters: Sequence[Raster]) -> Self:
@@ -52,7 +54,8 @@ class Imagery:
         black = min(darkest, 0.0)
         white = 255.0 if first.dtype == "uint8" and 16 < brightest <= 255 else brightest
         white = white if white > black else black + 1
-        return cls(first.bands, first.dtype, black, white, usual, first.grid.pixel_size_m)
+        size = first.grid.pixel_size_m
+        return cls(first.bands, first.dtype, black, white, usual, size, first.renaming)
 
     def view(self, raster: Raster) -> "Scene":
         """Show an image as this kind, or refuse it."""

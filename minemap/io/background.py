@@ -36,13 +36,13 @@ class Background:
 def find_background(picture: np.ndarray, lossy: bool) -> Background | None:
     """The surround of a thinned (H, W, bands) image, if it has one.
 
-    It is a neutral colour that fills a fifth of the image's rim, around something with texture.
+    It is a neutral colour that fills a tenth of the image's rim, around something with texture.
     """
     tolerance = 3 if lossy else 0
     rim = np.concatenate([picture[0], picture[-1], picture[:, 0], picture[:, -1]])
     colours, counts = np.unique(rim, axis=0, return_counts=True)
     colour = colours[counts.argmax()]
-    if counts.max() < len(rim) / 5 or not np.ptp(colour) <= tolerance:
+    if counts.max() < len(rim) / 10 or not np.ptp(colour) <= tolerance:
         return None
     inside = (np.abs(picture - colour) > tolerance).any(axis=2)
     varies = (picture[:, 1:] != picture[:, :-1]).any(axis=2)[inside[:, 1:]]

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 from rasterio.io import DatasetReader
 
 from minemap.errors import InputError
@@ -13,9 +12,17 @@ ALPHA = "alpha"
 _KNOWN = (*RGB, "nir", ALPHA)
 
 
+Renaming = Sequence[Sequence[str]]  # the names in a file's tags, then those that the user gave
+
+
+def tagged_names(datasets: Sequence[DatasetReader]) -> list[str]:
+    """What the files call each band, or "" if nothing."""
+    return [name for dataset in datasets for name in _own_names(dataset)]
+
+
 def name_bands(datasets: Sequence[DatasetReader], given: Sequence[str] | None) -> list[str]:
     """Name every band of the files, in order. A band named `ALPHA` is a mask."""
-    names = [name for dataset in datasets for name in _own_names(dataset)]
+    names = tagged_names(datasets)
     file, last = datasets[0].name, datasets[-1]
     if given is not None:
         given = [str(name).strip().lower() for name in given]
@@ -27,14 +34,16 @@ def name_bands(datasets: Sequence[DatasetReader], given: Sequence[str] | None) -
                 "Give each band a name of its own, in file order."
             )
         return given
-    if last.count in (2, 4) and not names[-1] and _is_mask(last):
+    for dataset in datasets:
+        own = _own_names(dataset)
+        if ALPHA in own and not _is_mask(dataset, own.index(ALPHA)):
+            raise InputError(
+                f"Band {own.index(ALPHA) + 1} of {dataset.name} is tagged as alpha, but its values "
+                "look like a picture and not like a mask. Say which it is, such as "
+                "bands=[red,green,blue,nir] or bands=[red,green,blue,alpha]."
+            )
+    if last.count in (2, 4) and not names[-1] and ALPHA not in names and _is_mask(last):
         names[-1] = ALPHA
-    elif names[-1] == ALPHA and not _is_mask(last):
-        raise InputError(
-            f"The last band of {file} is tagged as alpha, but its values look like a picture and "
-            "not like a mask. Say which it is, such as bands=[red,green,blue,nir] or "
-            "bands=[red,green,blue,alpha]."
-        )
     colours = len(names) - (names[-1] == ALPHA)
     if colours == 1:
         names[0] = "grey"
@@ -69,10 +78,12 @@ def _own_names(dataset: DatasetReader) -> list[str]:
     ]
 
 
-def _is_mask(dataset: DatasetReader) -> bool:
-    """Whether the last band is nearly all clear or opaque. Feathered rims are allowed for."""
+def _is_mask(dataset: DatasetReader, band: int = -1) -> bool:
+    """Whether a band is nearly all clear or opaque. Feathered rims are allowed for."""
     if dataset.colorinterp[0].name == "palette":
         return True
     shape = min(dataset.height, 512), min(dataset.width, 512)
-    values = dataset.read(dataset.count, out_shape=shape)
-    return bool(np.mean((values == 0) | (values == values.max())) >= 0.8)
+    planes = dataset.read(out_shape=shape)
+    extreme = (planes == 0) | (planes == planes.max(axis=(1, 2), keepdims=True))
+    picture = ~extreme.all(axis=0)  # in a blank surround every band looks like a mask
+    return not picture.any() or bool(extreme[band][picture].mean() >= 0.7)

@@ -4,11 +4,14 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import rasterio
 from affine import Affine
 from pyproj import CRS
 from rasterio._err import CPLE_BaseError
+from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 from rasterio.vrt import WarpedVRT
@@ -60,8 +63,24 @@ def grid_of(dataset: DatasetReader, pixel_size_m: float | None = None) -> Grid:
     return Grid(dataset.shape, dataset.transform if placed or crs else None, crs, pixel_size_m)
 
 
-def onto(dataset: DatasetReader, grid: Grid, **options: object) -> DatasetReader | WarpedVRT:
-    """View a dataset on another grid, by nearest neighbour."""
+class Aligned:
+    """A raster file seen on some grid, by nearest neighbour where that is not its own."""
+
+    def __init__(self, path: Path, dataset: DatasetReader, grid: Grid) -> None:
+        self.path, self.dataset, self._view = path, dataset, _onto(dataset, grid)
+
+    def read(self, **place: Any) -> tuple[np.ndarray, np.ndarray]:
+        """(bands, H, W) stored values, and where they are in the file and not under its mask."""
+        with reading(self.path):
+            stored, count = self._view.read(**place), self.dataset.count
+            if len(stored) > count:
+                return stored[:count], stored[count] > 0
+            if self._view.mask_flag_enums[0] == [MaskFlags.per_dataset]:
+                return stored, self._view.read_masks(1, **place) > 0
+        return stored, np.ones(stored.shape[1:], bool)
+
+
+def _onto(dataset: DatasetReader, grid: Grid) -> DatasetReader | WarpedVRT:
     own = grid_of(dataset)
     if own.transform is None or grid.transform is None:
         if own.shape != grid.shape:
@@ -83,7 +102,7 @@ def onto(dataset: DatasetReader, grid: Grid, **options: object) -> DatasetReader
         height=grid.shape[0],
         width=grid.shape[1],
         tolerance=0.01,
-        **options,
+        add_alpha=ColorInterp.alpha not in dataset.colorinterp,  # marks ground beyond the file
     )
 
 

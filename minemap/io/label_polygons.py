@@ -15,7 +15,7 @@ from rasterio.features import rasterize
 from minemap.errors import InputError, did_you_mean
 from minemap.geometry.grid import Grid, apply, on_earth
 from minemap.geometry.windows import Window
-from minemap.units import MAX_UNITS, Unit
+from minemap.units import Unit
 
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame, GeoSeries
@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_CLASS_FIELD = re.compile(r"(class|unit|label|litho|rock|code|name|categor)", re.IGNORECASE)
+_CLASS_FIELD = re.compile(
+    r"(class|unit|label|litho|rock|code|name|categor|geolog|facies)", re.IGNORECASE
+)
 _BOOKKEEPING = re.compile(r"(f|o|object)?id$|(shape_)?(area|perim|leng)", re.IGNORECASE)
 
 
@@ -37,11 +39,6 @@ def read_polygons(
         log.warning(f"{path.name}: left out {unnamed} polygons that have no class.")
     frame, names, codes = frame[names.notna()], names.dropna(), codes[names.notna()]
     classes = sorted(set(map(Unit, codes, names)), key=lambda unit: (unit.code, unit.name))
-    if len(classes) > MAX_UNITS:
-        raise InputError(
-            f"'{names.name}' in {path} has {len(classes)} different values; the limit is "
-            f"{MAX_UNITS} classes. Name the right attribute with class_field."
-        )
     numbers = names.map({unit.name: number for number, unit in enumerate(classes, 1)}).to_numpy()
     polygons = _in_pixels(frame.geometry, grid)
     if broken := int((~shapely.is_valid(polygons)).sum()):
@@ -67,17 +64,19 @@ def read_polygons(
 def _read_layer(path: Path, layer: str | None) -> "GeoDataFrame":
     import pyogrio
 
+    # pyogrio reads these characters as parts of a URL, unless the path is one of GDAL's own.
+    source = f"/vsisubfile/0,{path}" if re.search("[!;?#]", str(path)) else path
     try:
         with warnings.catch_warnings(action="ignore"):
             layers = [
                 name
-                for name, kind in pyogrio.list_layers(path)
+                for name, kind in pyogrio.list_layers(source)
                 if kind and not re.search("Point|Line", kind)
             ]
             if layers and (layer not in layers if layer else len(layers) > 1):
                 raise InputError(f"{path} has the polygon layers {layers}. Pick one with layer.")
             frame = pyogrio.read_dataframe(
-                path, layer=layer or next(iter(layers), None), force_2d=True, on_invalid="fix"
+                source, layer=layer or next(iter(layers), None), force_2d=True, on_invalid="fix"
             )
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
         raise InputError(
@@ -95,34 +94,44 @@ def _class_columns(
     frame: "GeoDataFrame", path: Path, class_field: str | None
 ) -> tuple["Series", "Series"]:
     """Each polygon's class name, and its code or 0."""
-    fields = {
-        field: frame[field].map(_as_name, na_action="ignore")
-        for field in frame.columns.drop("geometry")
-    }
+    fields = {field: _as_names(frame[field]) for field in frame.columns.drop("geometry")}
     if class_field and class_field not in fields:
         raise InputError(
             f"{path} has no attribute '{class_field}'; it has {list(fields)}."
             + did_you_mean(class_field, fields)
         )
     filled = [field for field, values in fields.items() if values.notna().any()]
-    likely = (
-        [field for field in filled if field == class_field or not class_field]
-        if class_field
-        else [field for field in filled if _CLASS_FIELD.match(field)]
-        or [field for field in filled if not _BOOKKEEPING.match(field)]
-        or filled
-    )
+    likely = [class_field] if class_field and class_field in filled else _likely(fields, filled)
     # A code and a name that group the polygons alike are one classification, not a choice.
-    if len({tuple(fields[field].factorize()[0]) for field in likely}) != 1:
+    groupings = {tuple(fields[field].factorize()[0]) for field in likely}
+    if len(groupings) != 1 or class_field not in (None, *filled):
         raise InputError(
             f"Can't tell which attribute of {path} names the class; those filled in are {filled}. "
             "Pick one with class_field."
         )
+    log.info(f"{path.name}: classes are read from {' and '.join(likely)}.")
     coded = [field for field in likely if fields[field].dropna().str.fullmatch(r"\d{1,9}").all()]
     names = fields[next((field for field in likely if field not in coded), likely[0])]
     return names, fields[coded[0]].astype(float).fillna(0).astype(
         int
     ) if coded else names.isna() * 0
+
+
+def _likely(fields: dict[str, "Series"], filled: list[str]) -> list[str]:
+    """The attributes that could hold the class."""
+    telling = [field for field in filled if not _BOOKKEEPING.match(field)] or filled
+    named = [field for field in telling if _CLASS_FIELD.match(field)]
+    # A "name" that differs for every polygon may be just its id.
+    ids = all(field.lower() == "name" and fields[field].is_unique for field in named)
+    rivals = [field for field in telling if 1 < fields[field].nunique() < fields[field].count()]
+    return named + rivals * ids if named else telling
+
+
+def _as_names(values: "Series") -> "Series":
+    """Each value as text, with one spelling for "Ore" and "ore"."""
+    names = values.astype(object).map(_as_name, na_action="ignore")
+    spellings = {name.casefold(): name for name in sorted(names.dropna())}
+    return names.map(lambda name: spellings[name.casefold()], na_action="ignore")
 
 
 def _as_name(value: object) -> str | None:

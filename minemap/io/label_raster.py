@@ -10,7 +10,7 @@ from rasterio.io import DatasetReader
 from minemap.errors import InputError
 from minemap.geometry.grid import Grid
 from minemap.geometry.windows import Window, cover
-from minemap.io.gdal import gdal_window, onto, open_dataset, reading
+from minemap.io.gdal import Aligned, gdal_window, open_dataset
 from minemap.io.maps import NAMES_TAG
 from minemap.units import MAX_UNITS, Unit
 
@@ -24,18 +24,17 @@ def read_class_raster(
     source = open_dataset(path)
     if source.count > 4:
         raise InputError(f"{path} has {source.count} bands. Labels have one, or are RGB.")
-    # Ground outside the labels must come out masked, whatever their values.
-    masked = source.nodata is not None or source.colorinterp[-1].name == "alpha"
-    dataset = onto(source, grid, add_alpha=not masked)
+    aligned = Aligned(path, source, grid)
     coloured = source.count >= 3
 
     def values_in(window: Window) -> tuple[np.ndarray, np.ndarray]:
-        with reading(path):
-            planes = dataset.read([1, 2, 3] if coloured else [1], window=gdal_window(window))
-            valid = dataset.dataset_mask(window=gdal_window(window)) > 0
-        values = np.tensordot([0x10000, 0x100, 1], planes, 1) if coloured else planes[0]
-        if unlabelled is not None:
-            valid &= values != unlabelled * (_GREY if coloured else 1)
+        planes, valid = aligned.read(window=gdal_window(window))
+        if source.count in (2, 4):
+            valid &= planes[-1] > 0
+        values = np.tensordot([0x10000, 0x100, 1], planes[:3], 1) if coloured else planes[0]
+        for nothing in (source.nodata, unlabelled):
+            if nothing is not None:
+                valid &= values != nothing * (_GREY if coloured else 1)
         return values, valid & np.isfinite(values)
 
     found = np.array([], int if coloured else source.dtypes[0])

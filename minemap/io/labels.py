@@ -44,9 +44,9 @@ class Labels:
         return replace(self, read=lambda window: self.read(window) * keep(window))
 
     def among(self, classes: list[Unit]) -> "Labels":
-        """The same labels, numbered by a longer list of classes."""
-        names = [unit.name for unit in classes]
-        numbers = np.array([0] + [names.index(unit.name) + 1 for unit in self.classes], np.uint8)
+        """The same labels, numbered by another list of classes. Those not in it are dropped."""
+        listed = {unit.name: number for number, unit in enumerate(classes, 1)}
+        numbers = np.array([0] + [listed.get(unit.name, 0) for unit in self.classes], np.uint8)
         return replace(self, classes=classes, read=lambda window: numbers[self.read(window)])
 
     def thinned(self, step: int) -> np.ndarray:
@@ -83,7 +83,10 @@ def pool_classes(sets: Sequence[Labels]) -> list[Labels]:
 def _coded(found: list[Unit], path: Path) -> list[Unit]:
     """Keep the file's own codes if a map can hold them; else number the classes from 1."""
     if len(found) > MAX_UNITS:
-        raise InputError(f"{path} has {len(found)} classes; the limit is {MAX_UNITS}.")
+        raise InputError(
+            f"{path} has {len(found)} classes; the limit is {MAX_UNITS}. If an attribute other "
+            "than the class was read, name the right one with class_field."
+        )
     codes = {unit.code for unit in found if 0 < unit.code < 2**16}
     if len(codes) == len(found):
         return found

@@ -32,6 +32,8 @@ def find_images(source: Path | Sequence[Path], skip: Iterable[Path] = ()) -> dic
         return {"": [source]}
     skipped = {path.resolve() for path in skip}
     files = [path for path in _files(source, IMAGE_SUFFIXES) if path.resolve() not in skipped]
+    label_stems = {f"{path.stem}_labels" for path in files}
+    files = [path for path in files if path.stem not in label_stems]
     if not files:
         raise InputError(f"{source} holds no image. Give a folder of TIFF, JPEG or PNG files.")
     stems = [path.stem.casefold() for path in files]

@@ -1,5 +1,6 @@
 """From a class raster to polygon files."""
 
+import io
 import re
 import warnings
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from minemap.units import Unit
 
 # Visvalingam's tolerance, in pixels: enough to take out the stairs, and no more.
 _STAIRS = 1.5
+_SPECK = 16  # pixels
 
 
 def trace(map_file: Path, min_pixels: int) -> tuple[np.ndarray, np.ndarray]:
@@ -27,13 +29,15 @@ def trace(map_file: Path, min_pixels: int) -> tuple[np.ndarray, np.ndarray]:
     with rasterio.open(map_file) as file:
         codes = file.read(1)
     valid = codes > 0
-    if 1 < min_pixels < codes.size:
-        codes = sieve(codes, min_pixels, mask=valid)
+    if (smallest := min(min_pixels, codes.size - 1)) > 1:
+        codes = sieve(codes, smallest, mask=valid)
     found = list(shapes(codes, valid, transform=Affine.identity()))
     polygons = np.array([shapely.geometry.shape(shape) for shape, _ in found])
     # A vertex at every pixel corner guarantees one wherever three polygons meet.
     noded = shapely.transform(shapely.segmentize(polygons, 1), np.round)
-    simple = shapely.coverage_simplify(noded, _STAIRS, simplify_boundary=False)
+    # Specks are all stairs, and would lose much of their area.
+    tolerance = _STAIRS if min_pixels >= _SPECK else 0
+    simple = shapely.coverage_simplify(noded, tolerance, simplify_boundary=False)
     return _without_idle_vertices(simple), np.array([int(code) for _, code in found])
 
 
@@ -63,16 +67,20 @@ def _write(
     from pyogrio.raw import write
 
     placed = shapely.transform(geometries, lambda points: apply(grid.to_map, points))
+    buffer = io.BytesIO()  # pyogrio would read a "!" or ";" in the path as part of a URL
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "'crs' was not provided")
         write(
-            path,
+            buffer,
             shapely.to_wkb(placed),
             list(columns.values()),
             list(columns),
             crs=grid.crs and grid.crs.to_wkt(),
+            layer=path.stem,
+            driver=path.suffix[1:].upper(),
             **options,
         )
+    path.write_bytes(buffer.getbuffer())
 
 
 def _without_idle_vertices(polygons: np.ndarray) -> np.ndarray:

@@ -13,8 +13,8 @@ from rasterio.io import DatasetReader
 from minemap.errors import InputError
 from minemap.geometry.windows import Shape, Window, cells_in, cover, thin
 from minemap.io import background
-from minemap.io.bands import ALPHA, name_bands
-from minemap.io.gdal import gdal_window, grid_of, onto, open_dataset, reading
+from minemap.io.bands import ALPHA, Renaming, name_bands, tagged_names
+from minemap.io.gdal import Aligned, gdal_window, grid_of, open_dataset, reading
 from minemap.progress import progress
 
 log = logging.getLogger(__name__)
@@ -44,26 +44,42 @@ class Raster:
 
     Opening it reads every pixel once, so that a damaged file is refused before any long work.
 
+    Args:
+        before: How the user renamed the bands of an earlier file, to do to files tagged like it.
+
     Attributes:
         bands: Names of the bands, without the mask.
+        renaming: What the file calls its bands and what the user does, if they gave names.
         preview: (h, w, bands) means over squares of ``grid.preview_step`` pixels.
         preview_valid: (h, w), whether the first pixel of each square has data.
         sample: (N, bands) valid pixels from all over the image.
     """
 
-    def __init__(self, paths: Sequence[Path], options: RasterOptions | None = None) -> None:
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        options: RasterOptions | None = None,
+        before: Renaming | None = None,
+    ) -> None:
         options = options or RasterOptions()
         self.path = paths[0]
         files = [open_dataset(path) for path in paths]
+        if sum(file.count > 2 for file in files) > 1:
+            raise InputError(
+                f"{paths[0]} and the files listed with it are whole images, and a list is read as "
+                "the bands of one. To use several images, give their folder."
+            )
         self.grid = grid_of(files[0], options.pixel_size)
         self.dtype: str = files[0].dtypes[0]
         self._files = [
-            (path, onto(file, self.grid)) for path, file in zip(paths, files, strict=True)
+            Aligned(path, file, self.grid) for path, file in zip(paths, files, strict=True)
         ]
         self._nodata = None if isinstance(options.nodata, str) else options.nodata
         self._background: background.Background | None = None
         with reading(self.path):
-            names = name_bands(files, options.bands)
+            tags = tagged_names(files)
+            names = name_bands(files, options.bands or _as_before(tags, before, self.path))
+        self.renaming = [tags, names] if options.bands else None
         self.bands = [name for name in names if name != ALPHA]
         self._alpha = names.index(ALPHA) if ALPHA in names else None
         self._scale = self._per_band(options.value_scale, [v for f in files for v in f.scales])
@@ -114,13 +130,15 @@ class Raster:
         width = min(window.width * zoom[1], self.grid.shape[1] - left)
         place = {"window": gdal_window((top, left, height, width)), "out_shape": window.shape}
         blend = Resampling.average if min(zoom) >= 1 else Resampling.cubic
-        planes, valid = [], np.ones(window.shape, bool)
-        for path, file in self._files:
+        planes: list[np.ndarray] = []
+        valid = np.ones(window.shape, bool)
+        for aligned in self._files:
+            file = aligned.dataset
             palette = file.colorinterp[0].name == "palette"
-            with reading(path):
-                stored = file.read(**place, resampling=Resampling.nearest if palette else blend)
-                if file.mask_flag_enums[0] == [MaskFlags.per_dataset]:
-                    valid &= file.read_masks(1, **place) > 0
+            stored, there = aligned.read(
+                **place, resampling=Resampling.nearest if palette else blend
+            )
+            valid &= there
             valid &= _has_data(stored, file.nodata if self._nodata is None else self._nodata)
             if palette:
                 table = np.array(list(file.colormap(1).values()), np.uint8)
@@ -167,8 +185,10 @@ class Raster:
         for window in progress(cover(self.grid.shape, 8 * step), f"Reading {self.path.name}"):
             pixels, valid = self.read(window)
             place = window.in_cells(step)
-            means = cv2.resize(pixels, place.shape[::-1], interpolation=cv2.INTER_AREA)
-            self.preview[place.slices] = means.reshape(*place.shape, -1)
+            for band in range(0, len(self.bands), 4):  # OpenCV takes four at most
+                some = pixels[..., band : band + 4]
+                means = cv2.resize(some, place.shape[::-1], interpolation=cv2.INTER_AREA)
+                self.preview[(*place.slices, slice(band, band + 4))] = np.atleast_3d(means)
             self.preview_valid[place.slices] = thin(valid, window, step)
             self._valid_bits[window.slices[0], window.in_cells(8).slices[1]] = np.packbits(valid, 1)
             self.valid_pixels += int(np.count_nonzero(valid))
@@ -183,12 +203,22 @@ class Raster:
         self.sample = np.concatenate(samples)
 
 
+def _as_before(tags: list[str], before: Renaming | None, path: Path) -> Sequence[str] | None:
+    if not before or list(before[0]) != tags or list(before[1]) == tags:
+        return None
+    log.warning(
+        f"{path.name} is tagged like the training image, so it is read as that was, with "
+        f"bands=[{','.join(before[1])}]. Give bands if its order differs."
+    )
+    return before[1]
+
+
 def _has_data(stored: np.ndarray, nodata: float | None) -> np.ndarray:
     """(H, W) from (bands, H, W)."""
     valid = np.ones(stored.shape[1:], bool)
     if stored.dtype.kind == "f":
         valid &= np.isfinite(stored).all(axis=0)
-    if nodata in (0, 255, 65535):  # real rock reaches these in one band, in cracks and glints
+    if stored.dtype.kind == "u" or nodata == 0:  # rock can have such a value in a single band
         valid &= (stored[: 3 if len(stored) == 4 else None] != nodata).any(axis=0)
     elif nodata is not None:
         valid &= (stored != nodata).all(axis=0)

@@ -9,10 +9,10 @@ from minemap.geometry.windows import cut
 from minemap.metrics.classification import (
     UNMATCHED,
     Confusion,
-    best_match,
     confidence_auc,
     count_pairs,
 )
+from minemap.metrics.pairing import Pairing
 from minemap.units import Unit
 
 LEVELS = 101  # of confidence, in whole percent
@@ -23,7 +23,7 @@ class Scorecard:
     """How a map compares with labels.
 
     Attributes:
-        by_name: Whether units were paired with classes by name, and not by best overlap.
+        named: (units,) whether each was paired with its class by name, and not by best overlap.
         tiles: The wall paper's measure, where each whole tile counts as its majority class.
         right: (LEVELS,) pixels at each confidence that are right; ``wrong`` holds the others.
         coverage: The share of the labelled pixels that the map has a unit for.
@@ -31,7 +31,7 @@ class Scorecard:
 
     classes: Sequence[Unit]
     units: Sequence[Unit]
-    by_name: bool
+    named: np.ndarray
     pixels: Confusion
     tiles: Confusion | None
     right: np.ndarray
@@ -83,29 +83,19 @@ class Tally:
     def scored_pixels(self) -> int:
         return int(self._pixels[1:, 1:].sum())
 
-    def scorecard(self, by_name: bool) -> Scorecard:
+    def scorecard(self, pairing: Pairing) -> Scorecard:
         levels = self._pixels[1:, 1:]
-        pixels = self._confusion(levels.sum(axis=2), by_name)
+        pixels = pairing.confusion(levels.sum(axis=2))
         return Scorecard(
             self.classes,
             self.units,
-            by_name,
+            pairing.fixed != UNMATCHED,
             pixels,
-            self._confusion(self._tiles, by_name) if self._tiles.any() else None,
+            pairing.confusion(self._tiles) if self._tiles.any() else None,
             levels[pixels.stands_for].sum(axis=0),
             levels[~pixels.stands_for].sum(axis=0),
             self.scored_pixels / int(self._pixels[1:].sum()),
         )
-
-    def _confusion(self, counts: np.ndarray, by_name: bool) -> Confusion:
-        if not by_name:
-            return Confusion(counts, best_match(counts))
-        rows = {unit.name.casefold(): row for row, unit in enumerate(self.classes)}
-        rows |= {unit.name: row for row, unit in enumerate(self.classes)}
-        match = [
-            rows.get(unit.name, rows.get(unit.name.casefold(), UNMATCHED)) for unit in self.units
-        ]
-        return Confusion(counts, np.array(match))
 
 
 def _majority(tiles: np.ndarray, count: int) -> np.ndarray:

@@ -34,6 +34,7 @@ class Model(ABC):
     kind: ClassVar[str]  # its name in `minemap.models.kinds`
     task: ClassVar[str]  # the package under `minemap.tasks` that serves it
     title: ClassVar[str]
+    resumable: ClassVar[bool] = False  # whether it trains by epochs, and so has checkpoints
 
     def arguments(self) -> dict[str, Any]:
         return asdict(self)
@@ -81,7 +82,7 @@ class WallModel(Model):
 
 
 def unnamed_units(count: int) -> list[Unit]:
-    return [Unit(code, f"Unit {code}") for code in range(1, count + 1)]
+    return [Unit.numbered(code) for code in range(1, count + 1)]
 
 
 def from_cells(shares: np.ndarray, scene: Scene, cell: int, *, blend: bool) -> Shares:

@@ -37,6 +37,11 @@ class IsoCluster(PaperModel):
     min_class_size: int = 20
     sample_interval: int = 10
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("iterations", "min_class_size", "sample_interval"):
+            whole_number(f"model.{name}", getattr(self, name), 1, 10**6)
+
     def fit(self, data: "TileDataModule", training: "Training") -> Findings:
         from sklearn.cluster import KMeans
 
@@ -89,7 +94,7 @@ class IsoCluster(PaperModel):
         self.means, self.covariances = state["means"], state["covariances"]
 
     def _sample(self, scene: Scene) -> np.ndarray:
-        step = whole_number("model.sample_interval", self.sample_interval, 1, 1000)
+        step = self.sample_interval
         parts = []
         for window in cover(scene.shape):
             pixels, valid = scene.read(window, fill=False)

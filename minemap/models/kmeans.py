@@ -1,5 +1,6 @@
 """K-means on tiles (section 2.6.1 of the wall paper)."""
 
+import logging
 import warnings
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from minemap.datamodules.tiles import TileDataModule
     from minemap.runs.training import Training
 
+log = logging.getLogger(__name__)
+
 
 @dataclass
 class PaperModel(WallModel):
@@ -34,11 +37,13 @@ class PaperModel(WallModel):
     clusters: int | None = None
     default_clusters: int = 4
 
+    def __post_init__(self) -> None:
+        whole_number("model.default_clusters", self.default_clusters, 1, MAX_UNITS)
+        if self.clusters is not None:
+            whole_number("clusters", self.clusters, 1, MAX_UNITS)
+
     def cluster_count(self, data: "TileDataModule") -> int:
-        count = (
-            data.class_count or self.default_clusters if self.clusters is None else self.clusters
-        )
-        return whole_number("clusters", count, 1, MAX_UNITS)
+        return self.clusters or data.class_count or self.default_clusters
 
 
 @dataclass
@@ -46,6 +51,10 @@ class TileKMeans(PaperModel):
     """K-means on a vector for each tile. Subclasses say what the vector is."""
 
     random_state: int = 1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        whole_number("model.random_state", self.random_state, 0, 2**32 - 1)
 
     @abstractmethod
     def vectors(self, tiles: np.ndarray) -> np.ndarray:
@@ -113,6 +122,8 @@ class RawKMeans(TileKMeans):
                 vectors[row : row + 1] = patch.pixels.ravel()
                 seen += 1
         data.require(count, seen)
+        if seen > len(vectors):
+            log.info(f"K-means fits on {len(vectors):,} of {seen:,} tiles, to stay in memory_mb.")
         self.cluster(vectors[:seen], count)
         return Findings(unnamed_units(count))
 

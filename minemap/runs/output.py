@@ -12,7 +12,7 @@ from minemap.errors import InputError
 
 CHECKPOINT = Path("checkpoints/last.ckpt")
 
-_SIGNS_OF_A_RUN = ("config.yaml", "report.html", "model.minemap", "map.tif", "multirun.yaml")
+_SIGNS_OF_A_RUN = ("config.yaml", "report.html", "model.minemap", "map.tif")
 # Not every run writes these, and an old one would describe a map that is gone.
 _MADE_FROM_THE_MAP = ("metrics.json", "units.dxf")
 
@@ -30,7 +30,11 @@ def new_folder(label: str) -> Path:
 
 def refuse_used(folder: Path) -> None:
     """Refuse a folder that holds an earlier run's work."""
-    _refuse([folder / name for name in (*_SIGNS_OF_A_RUN, CHECKPOINT)])
+    _refuse(folder / name for name in _SIGNS_OF_A_RUN)
+    if (folder / CHECKPOINT).exists():
+        raise InputError(
+            f"{folder} holds a stopped run. Give resume=true, another out, or overwrite=true."
+        )
 
 
 @contextmanager

@@ -30,7 +30,6 @@ class Request:
     val_labels: Path | None = None
     prediction: Path | None = None
     prediction_field: str | None = None
-    prediction_nodata: int | None = 0
     tile: int | None = None
     names: Names | None = None
     match: str = "auto"

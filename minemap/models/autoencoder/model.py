@@ -28,15 +28,21 @@ class AutoencoderKMeans(TileKMeans):
 
     kind = "autoencoder"
     title = "autoencoder and K-means"
+    resumable = True
 
     architecture: str = "mt"
     lr: float = 1e-3
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.architecture not in ARCHITECTURES:
+            raise InputError(f"model.architecture must be one of {ARCHITECTURES}.")
+        if not isinstance(self.lr, int | float) or not self.lr > 0:
+            raise InputError(f"model.lr={self.lr} can't be used. Give a number above 0.")
+
     def fit(self, data: "TileDataModule", training: "Training") -> Findings:
         from minemap.models.autoencoder.module import Autoencoder
 
-        if self.architecture not in ARCHITECTURES:
-            raise InputError(f"model.architecture must be one of {ARCHITECTURES}.")
         if data.tile % 8:
             raise InputError(f"tile={data.tile} can't be halved three times. Give a multiple of 8.")
         pixels, _, whole = data.tiles

@@ -48,6 +48,9 @@ class Autoencoder(LightningModule):
                 f"The checkpoint to resume is of {saved}, and this run is of "
                 f"{dict(self.hparams)}. Resume with the settings of the first run."
             )
+        # The bands' means tell one wall from another.
+        if not checkpoint["state_dict"]["encoder.mean"].cpu().allclose(self.encoder.mean.cpu()):
+            raise InputError("The checkpoint to resume is of another input. Give that of its run.")
 
     # As extra state, the curve travels with checkpoints and comes back from spawned ranks.
     def get_extra_state(self) -> Tensor:

@@ -47,8 +47,9 @@ def for_inference(network: nn.Module) -> nn.Module:
 
 def _check(name: str) -> None:
     # timm would treat a prefix such as "hf-hub:" as an order to download.
-    if ":" in name or not timm.is_model(name):
-        raise InputError(f"timm has no network '{name}'.{did_you_mean(name, timm.list_models())}")
+    if not isinstance(name, str) or ":" in name or not timm.is_model(name):
+        hint = did_you_mean(str(name), timm.list_models())
+        raise InputError(f"timm has no network '{name}'.{hint}")
 
 
 def _create(name: str, file: Path | None) -> nn.Module:

@@ -16,6 +16,7 @@ MAX_SUGGESTED = 8
 SEEDS, STARTS = 3, 3  # each seed keeps the best of its starts, and the seeds are then compared
 
 _CONTACT_COST = 5  # for each side shared by two units, over the number of blocks
+_RIBBON_WIDTH, _DETOUR, _RIBBON_COST = 3.5, 1.2, 0.7  # the width is in blocks
 _RARE = 0.015
 _RIDGE = 0.3  # in units of the variance between neighbours
 _MIN_GAIN, _MIN_GAIN_SHARE = 0.05, 0.3  # for a unit to count, alone and against the best one
@@ -52,6 +53,11 @@ class Mixture:
     def nearest(self, points: np.ndarray) -> np.ndarray:
         weights, bias = discriminant(self.means, self.covariance)
         return (points @ weights + bias).argmax(axis=1)
+
+    def distances(self) -> np.ndarray:
+        """(K, K) between the means, in standard deviations."""
+        gaps = self.means[:, None] - self.means
+        return np.sqrt(np.einsum("ijf,fg,ijg->ij", gaps, np.linalg.inv(self.covariance), gaps))
 
 
 def discriminant(means: np.ndarray, covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -100,12 +106,13 @@ def _ladder(points: np.ndarray, pairs: np.ndarray, top: int, rng: np.random.Gene
         groups, mixture = _settle(points, np.unique(groups, return_inverse=True)[1])
         size = len(mixture.sizes)
         touching = count_pairs(groups[pairs[0]], groups[pairs[1]], (size, size))
-        contact = _CONTACT_COST * (touching + touching.T) * (1 - np.eye(size)) / len(points)
-        cost = np.linalg.slogdet(mixture.covariance)[1] / 2 + contact.sum() / 2
+        touching = (touching + touching.T) * (1 - np.eye(size))
+        contact, ribbons = _CONTACT_COST * touching / len(points), _ribbons(mixture, touching)
+        cost = np.linalg.slogdet(mixture.covariance)[1] / 2 + contact.sum() / 2 + ribbons.sum()
         ladder[size] = float(cost), groups.astype(np.uint8)
         if size == 1:
             return ladder
-        kept, gone = divmod(int((_loosening(mixture) - contact).argmin()), size)
+        kept, gone = divmod(int((_loosening(mixture) - contact - ribbons).argmin()), size)
         groups = np.where(groups == gone, kept, groups)
 
 
@@ -123,11 +130,25 @@ def _settle(points: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, Mixture
 def _loosening(mixture: Mixture) -> np.ndarray:
     """(K, K): how much half the log determinant of the covariance grows if two clusters merge."""
     share = mixture.sizes / mixture.sizes.sum()
-    gaps = mixture.means[:, None] - mixture.means
-    distances = np.einsum("ijf,fg,ijg->ij", gaps, np.linalg.inv(mixture.covariance), gaps)
-    growth = np.log1p(distances * np.outer(share, share) / np.add.outer(share, share)) / 2
+    growth = (
+        np.log1p(mixture.distances() ** 2 * np.outer(share, share) / np.add.outer(share, share)) / 2
+    )
     np.fill_diagonal(growth, np.inf)
     return growth
+
+
+def _ribbons(mixture: Mixture, touching: np.ndarray) -> np.ndarray:
+    """(K,) a cost for each cluster that is only the blur along a contact, and not a bed.
+
+    Such a cluster is thin, and lies between its two main neighbours in look as it does in place.
+    """
+    if len(touching) < 3:
+        return np.zeros(len(touching))
+    own, apart = np.arange(len(touching)), mixture.distances()
+    first, second = np.argsort(-touching, axis=1)[:, :2].T
+    thin = touching[own, second] * _RIBBON_WIDTH > mixture.sizes
+    between = apart[own, first] + apart[own, second] < _DETOUR * apart[first, second]
+    return _RIBBON_COST * (thin & between)
 
 
 def _cheapest(ladders: list[Ladder]) -> Ladder:

@@ -30,10 +30,9 @@ class Cells(NamedTuple):
     weight: np.ndarray
 
 
-def working_view(scene: Scene, tile: int) -> tuple[Scene, int]:
-    """The scene shrunk until a cell is 4, 8 or 16 pixels, as the network's strides need."""
-    cell = next(side for side in (16, 8, 4) if side * CELLS_PER_TILE <= tile)
-    return scene.shrunk(tile / (cell * CELLS_PER_TILE)), cell
+def cell_side(tile: int) -> int:
+    """4, 8 or 16 pixels, as the network's strides need. Scenes are shrunk to make it fit a tile."""
+    return next(side for side in (16, 8, 4) if side * CELLS_PER_TILE <= tile)
 
 
 def even_light(pixels: np.ndarray, bands: Sequence[str], cell: int) -> np.ndarray:

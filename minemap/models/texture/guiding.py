@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from minemap.datamodules.scene import Scene
 from minemap.geometry.windows import cover
 from minemap.io.labels import Labels
 from minemap.models.texture.clustering import Mixture
@@ -19,26 +18,24 @@ _LOOKS = 3  # a unit can have this many appearances, such as fresh, dusty and we
 _APART = 5.0  # standard deviations between two of them
 
 
-def labelled_blocks(
-    survey: Survey, scenes: Sequence[Scene], guides: Sequence[Labels], side: int
-) -> np.ndarray:
+def labelled_blocks(survey: Survey, guides: Sequence[Labels]) -> np.ndarray:
     """(N,) the class of each block that is mostly labelled, else `UNLABELLED`.
 
     A class drawn too small to fill half a block takes the blocks that hold most of it.
     """
     count = len(guides[0].classes)
     shares = []
-    for (_, valid), scene, labels in zip(survey.scenes, scenes, guides, strict=True):
+    for (_, valid, size), labels in zip(survey.scenes, guides, strict=True):
         pixels = np.zeros((*valid.shape, count), np.float32)
         for window in cover(labels.grid.shape):
             numbers = labels.read(window)
             rows, cols = np.nonzero(numbers)
-            block_rows = ((rows + window.row) / (side * scene.zoom[0])).astype(int)
-            block_cols = ((cols + window.col) / (side * scene.zoom[1])).astype(int)
+            block_rows = ((rows + window.row) / size[0]).astype(int)
+            block_cols = ((cols + window.col) / size[1]).astype(int)
             place = block_rows, block_cols, numbers[rows, cols] - 1
             flat = np.ravel_multi_index(place, pixels.shape, mode="clip")
             np.add.at(pixels.reshape(-1), flat, np.float32(1))
-        shares.append(pixels[valid] / (side**2 * np.prod(scene.zoom)))
+        shares.append(pixels[valid] / size.prod())
     share = np.concatenate(shares)
     enough = (share > 0) & (share >= share.max(axis=0) / 2)
     return np.where(enough.any(axis=1), (share * enough).argmax(axis=1), UNLABELLED)
@@ -81,8 +78,7 @@ def _looks(points: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndar
         for count in range(2, min(_LOOKS, len(np.unique(own, axis=0)) // 4) + 1):
             trial = KMeans(count, n_init=3, random_state=0).fit_predict(own)
             mixture = Mixture(own, trial)
-            white = mixture.means @ np.linalg.cholesky(np.linalg.inv(mixture.covariance))
-            gaps = np.linalg.norm(white[:, None] - white, axis=2)[np.triu_indices(count, 1)]
+            gaps = mixture.distances()[np.triu_indices(count, 1)]
             if gaps.min() > _APART and mixture.sizes.min() >= 4:
                 split = trial
         groups[classes == number] = len(owners) + split

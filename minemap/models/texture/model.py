@@ -18,7 +18,7 @@ from minemap.models.base import Findings, Shares, WallModel, from_cells, unnamed
 from minemap.models.memory import reusing_memory
 from minemap.models.texture import backbone
 from minemap.models.texture.clustering import cluster
-from minemap.models.texture.features import CELLS_PER_TILE, Describer, contrast_of, working_view
+from minemap.models.texture.features import CELLS_PER_TILE, Describer, cell_side, contrast_of
 from minemap.models.texture.guiding import labelled_blocks, spread
 from minemap.models.texture.head import Head
 from minemap.models.texture.lighting import relight, sample_crops
@@ -51,8 +51,8 @@ class TextureModel(WallModel):
     def fit_head(self, survey: Survey, data: "TileDataModule", seed: int) -> Findings: ...
 
     def fit(self, data: "TileDataModule", training: "Training") -> Findings:
-        scenes, cells = zip(*(_view(scene, data.tile) for scene in data.scenes), strict=True)
-        cell, bands = cells[0], scenes[0].imagery.bands
+        scenes = [_view(scene, data.tile) for scene in data.scenes]
+        cell, bands = cell_side(data.tile), scenes[0].imagery.bands
         network = backbone.pretrained(self.backbone, self.weights)
         rng = np.random.default_rng(training.seed)
         crops = sample_crops(scenes, rng)
@@ -70,7 +70,7 @@ class TextureModel(WallModel):
         return self.fit_head(survey, data, training.seed)
 
     def predict(self, scene: Scene, tile: int) -> Shares:
-        scene, cell = _view(scene, tile)
+        scene, cell = _view(scene, tile), cell_side(tile)
         rows, cols = cells_in(scene.shape, BLOCK * cell)
         with reusing_memory():
             shares = self.head.shares(
@@ -123,7 +123,7 @@ class TextureClusters(TextureModel):
             whole_number("clusters", self.clusters, 1, MAX_UNITS)
 
     def fit_head(self, survey: Survey, data: "TileDataModule", seed: int) -> Findings:
-        data.require(self.clusters or 1, survey.count // (CELLS_PER_TILE // BLOCK) ** 2)
+        data.require(self.clusters or 1, survey.tiles)
         found = cluster(survey.project(survey.axes), survey.neighbours(), self.clusters, seed)
         count = len(found.stability)
         if self.clusters is None:
@@ -150,9 +150,8 @@ class GuidedTexture(TextureModel):
 
     def fit_head(self, survey: Survey, data: "TileDataModule", seed: int) -> Findings:
         units = data.guides[0].classes
-        data.require(len(units), survey.count // (CELLS_PER_TILE // BLOCK) ** 2)
-        scenes, cells = zip(*(_view(scene, data.tile) for scene in data.scenes), strict=True)
-        classes = labelled_blocks(survey, scenes, data.guides, BLOCK * cells[0])
+        data.require(len(units), survey.tiles)
+        classes = labelled_blocks(survey, data.guides)
         if lost := [unit.name for index, unit in enumerate(units) if index not in classes]:
             raise InputError(
                 f"{data.guides[0].path} labels too little valid rock as {lost}. Draw each unit on "
@@ -163,10 +162,10 @@ class GuidedTexture(TextureModel):
         return Findings(units)
 
 
-def _view(scene: Scene, tile: int) -> tuple[Scene, int]:
+def _view(scene: Scene, tile: int) -> Scene:
     if (count := int(np.prod(cells_in(scene.shape, tile)))) > MAX_TILES:
         raise InputError(
             f"{scene.raster.path} makes {count:,} tiles of {tile} pixels, and the limit is "
             f"{MAX_TILES:,}. Train with a larger tile, or map the wall in parts."
         )
-    return working_view(scene, tile)
+    return scene.shrunk(tile / (cell_side(tile) * CELLS_PER_TILE))

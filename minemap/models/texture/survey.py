@@ -15,7 +15,7 @@ import torch
 from minemap.datamodules.scene import Scene
 from minemap.geometry.fill import smooth
 from minemap.geometry.windows import cells_in, cut
-from minemap.models.texture.features import Cells, Describer
+from minemap.models.texture.features import CELLS_PER_TILE, Cells, Describer
 
 BLOCK = 2  # cells to a side
 FACTORS = 12
@@ -41,10 +41,15 @@ class Scatter:
 
 
 class Blocks(NamedTuple):
-    """One scene's (rows, columns, D) float16 features, and which blocks are mostly valid."""
+    """One scene's (rows, columns, D) float16 features, and which blocks are mostly valid.
+
+    Attributes:
+        size: A block's height and width in the raster's pixels.
+    """
 
     features: np.ndarray
     valid: np.ndarray
+    size: np.ndarray
 
 
 class Survey:
@@ -54,6 +59,7 @@ class Survey:
         relit: (N, D) changes in the features of cells when only the light changes.
 
     Attributes:
+        tiles: How many tiles' worth of blocks there are.
         centre: (D,) mean of the features.
         noise: (D, D) covariance that a cell has, whatever its unit, on top of its block's.
         axes: (D, FACTORS) directions, the slowest first.
@@ -68,17 +74,18 @@ class Survey:
         self.scenes = []
         for scene in scenes:
             shape = cells_in(scene.shape, BLOCK * cell)
-            blocks = Blocks(np.zeros((*shape, size), np.float16), np.zeros(shape, bool))
+            features, valid = np.zeros((*shape, size), np.float16), np.zeros(shape, bool)
+            blocks = Blocks(features, valid, np.multiply(scene.zoom, BLOCK * cell))
             for cells in describer.walk(scene, cell):
                 self._add(cells, blocks)
             self.scenes.append(blocks)
-        self.count = self._broad.count
+        self.tiles = self._broad.count // (CELLS_PER_TILE // BLOCK) ** 2
         self._solve(relit, colours=len(scenes[0].imagery.bands) + 1)
 
     def chunks(self) -> Iterator[tuple[slice, np.ndarray]]:
         """The blocks' centred features, a few thousand at a time, each with its numbers."""
         start = 0
-        for features, valid in self.scenes:
+        for features, valid, _ in self.scenes:
             for rows in np.array_split(
                 np.arange(len(valid)), min(valid.size // 8192 + 1, len(valid))
             ):
@@ -91,7 +98,7 @@ class Survey:
         return np.concatenate(
             [
                 smooth(flat[numbers], valid, 1)[valid]
-                for numbers, (_, valid) in zip(self._numbers(), self.scenes, strict=True)
+                for numbers, (_, valid, _) in zip(self._numbers(), self.scenes, strict=True)
             ]
         )
 
@@ -99,13 +106,13 @@ class Survey:
         """(2, M) numbers of the blocks that share a side."""
         pairs = [
             np.stack(_pairs(numbers, valid, 1))
-            for numbers, (_, valid) in zip(self._numbers(), self.scenes, strict=True)
+            for numbers, (_, valid, _) in zip(self._numbers(), self.scenes, strict=True)
         ]
         return np.concatenate(pairs, axis=1)
 
     def _numbers(self) -> Iterator[np.ndarray]:
         start = 0
-        for _, valid in self.scenes:
+        for _, valid, _ in self.scenes:
             yield (start + np.cumsum(valid).reshape(valid.shape) - 1).clip(0)
             start += int(valid.sum())
 
@@ -124,7 +131,7 @@ class Survey:
         self._sums += broad.sum(axis=0), own.sum(axis=0), np.square(own).sum(axis=0)
 
     def _solve(self, relit: np.ndarray, colours: int) -> None:
-        broad_mean, mean, square = self._sums / max(self.count, 1)
+        broad_mean, mean, square = self._sums / max(self._broad.count, 1)
         spread = np.sqrt(np.maximum(square - mean**2, 0))
         spread += 0.1 * np.median(spread) + 1e-3
         spread[-colours:] /= _COLOUR_WEIGHT

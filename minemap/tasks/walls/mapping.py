@@ -13,6 +13,7 @@ from minemap.io.maps import MapWriter
 from minemap.io.polygons import trace, write_dxf, write_units
 from minemap.io.qgis import write_polygon_style, write_raster_style
 from minemap.metrics.maps import Scorecard, Tally
+from minemap.metrics.pairing import pair
 from minemap.reports.sheet import Sheet
 from minemap.tasks.base import Request
 from minemap.tasks.walls.mapper import Mapped, WallMapper
@@ -29,12 +30,12 @@ def map_walls(
     sheets = []
     for wall in walls:
         raster = wall.scene.raster
-        min_pixels = _min_pixels(request, raster.grid, mapper.tile)
+        smallest = min_pixels(request, raster.grid, mapper.tile)
         sheet = Sheet(raster.path.name, raster.grid, mapper.units)
         folder = out and out / wall.folder
         stream(mapper.map(wall.scene), sheet, wall.labels, tally, folder)
         if folder:
-            _write_polygons(folder, raster.grid, mapper.units, min_pixels, request.dxf)
+            _write_polygons(folder, raster.grid, mapper.units, smallest, request.dxf)
         sheet.illustrate(wall.scene, mapper.tile if folder else None)
         sheets.append(sheet)
     if not (labels and tally):
@@ -60,17 +61,14 @@ def stream(
                 tally.add(truth, numbers, percent)
 
 
-def score(tally: Tally, labels: Path, match: str, codes_are_classes: bool) -> Scorecard:
-    """Pair units with classes by name where they share names, and else by best overlap."""
+def score(tally: Tally, labels: Path, match: str, coded: bool) -> Scorecard:
     if not tally.scored_pixels:
         raise InputError(f"{labels} labels no mapped pixel that is left to score on.")
-    names = [{unit.name.casefold() for unit in side} for side in (tally.classes, tally.units)]
-    # Clusters numbered 1, 2, 3 have nothing to do with classes numbered so.
-    shared = any(codes_are_classes or not name.isdigit() for name in names[0] & names[1])
-    return tally.scorecard(by_name=match == "name" or (match == "auto" and shared))
+    return tally.scorecard(pair(tally.classes, tally.units, match, coded))
 
 
-def _min_pixels(request: Request, grid: Grid, tile: int) -> int:
+def min_pixels(request: Request, grid: Grid, tile: int) -> int:
+    """The size of the smallest polygon."""
     if request.min_area_m2 is None:
         return (tile // 4) ** 2
     if grid.pixel_size_m is None:

@@ -10,7 +10,7 @@ from minemap.geometry.splits import hold_out
 from minemap.geometry.windows import Window
 from minemap.io.labels import Labels
 from minemap.tasks.base import Request
-from minemap.tasks.walls.walls import Wall, open_walls, with_labels
+from minemap.tasks.walls.walls import Wall, usable_walls, with_labels
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ def split_labels(
     labelled = with_labels(walls, request.labels, request) if request.labels else []
     guides = [wall.labels for wall in labelled if wall.labels and supervised]
     if request.val_labels and request.val_input:
-        others = open_walls(request.val_input, request, walls[0].scene.imagery)
+        others = list(usable_walls(request.val_input, request, walls[0].scene.imagery))
         scored = with_labels(others, request.val_labels, request)
         return Split(
             guides, _unseen(scored, labelled if supervised else []), "Scored on val_input."
@@ -69,7 +69,12 @@ def _unseen(scored: list[Wall], fitted: list[Wall]) -> list[Wall]:
             return wall
         return replace(wall, labels=wall.labels.where(lambda window: given.read(window) == 0))
 
-    return [outside(wall) for wall in scored]
+    left = [outside(wall) for wall in scored]
+    if seen and not any(wall.labels and wall.labels.thinned(4).any() for wall in left):
+        raise InputError(
+            "val_labels marks nothing outside labels, so there is nothing to score on."
+        )
+    return left
 
 
 def _held_out(walls: list[Wall], guides: list[Labels], tile: int, seed: int) -> Split:

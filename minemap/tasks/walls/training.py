@@ -13,7 +13,7 @@ from minemap.runs.run import Run
 from minemap.tasks.base import Recipe, Request, load
 from minemap.tasks.walls.demo import with_demo_wall
 from minemap.tasks.walls.mapper import MAX_TILE, MIN_TILE, WallMapper
-from minemap.tasks.walls.mapping import map_walls
+from minemap.tasks.walls.mapping import map_walls, min_pixels
 from minemap.tasks.walls.split import Split, split_labels
 from minemap.tasks.walls.walls import Wall, open_walls
 
@@ -37,6 +37,8 @@ def train(request: Request, recipe: Recipe, run: Run) -> None:
     assert request.input is not None
     walls = open_walls(request.input, request)
     tile = _tile(request.tile, walls)
+    for wall in walls:
+        min_pixels(request, wall.scene.raster.grid, tile)  # refuses now, and not after a long fit
     split = split_labels(walls, request, model.supervised, tile, recipe.training.seed)
     data = _data(recipe, walls, tile, split, split.guides)
 

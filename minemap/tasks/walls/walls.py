@@ -1,6 +1,7 @@
 """Opening walls with their labels."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -26,15 +27,39 @@ class Wall:
     labels: Labels | None = None
 
 
-def open_walls(source: Source, request: Request, imagery: Imagery | None = None) -> list[Wall]:
-    """Open every image as ``imagery``, or else as the kind that they are themselves."""
-    label_files = [path for path in (request.labels, request.val_labels) if path]
-    rasters = {
-        folder: Raster(paths, request.raster_options)
-        for folder, paths in find_images(source, skip=label_files).items()
-    }
-    imagery = imagery or Imagery.of(list(rasters.values()))
+def open_walls(source: Source, request: Request) -> list[Wall]:
+    """Open images to fit on, which sets the kind of imagery that the model knows."""
+    images = _images(source, request)
+    rasters = {folder: Raster(paths, request.raster_options) for folder, paths in images.items()}
+    imagery = Imagery.of(list(rasters.values()))
     return [Wall(folder, imagery.view(raster)) for folder, raster in rasters.items()]
+
+
+def usable_walls(
+    source: Source, request: Request, imagery: Imagery, failures: list[str] | None = None
+) -> Iterator[Wall]:
+    """Open images one by one for a fitted model.
+
+    Args:
+        failures: If given, a folder's bad files are noted here and skipped.
+    """
+    images = _images(source, request)
+    for folder, paths in images.items():
+        try:
+            scene = imagery.view(Raster(paths, request.raster_options, imagery.renaming))
+        except InputError as error:
+            if failures is None or not folder:
+                raise
+            log.warning(f"Skipped: {error}")
+            failures.append(str(error))
+        else:
+            yield Wall(folder, scene)
+    if failures and len(failures) == len(images):
+        raise InputError(f"No image in {source} could be used.")
+
+
+def _images(source: Source, request: Request) -> dict[str, list[Path]]:
+    return find_images(source, skip=filter(None, (request.labels, request.val_labels)))
 
 
 def with_labels(walls: list[Wall], source: Path, request: Request) -> list[Wall]:
@@ -48,12 +73,12 @@ def with_labels(walls: list[Wall], source: Path, request: Request) -> list[Wall]
             for raster in rasters
         ]
     )
-    count_labels(sets, source, rasters[0].path)
+    sets = on_the_image(sets, source, rasters[0].path)
     return [replace(wall, labels=labels) for wall, labels in zip(walls, sets, strict=True)]
 
 
-def count_labels(sets: list[Labels], source: Path, image: Path) -> None:
-    """Log each class's pixels, and refuse labels that have none on the image."""
+def on_the_image(sets: list[Labels], source: Path, image: Path) -> list[Labels]:
+    """Log each class's pixels, and drop the classes that have none."""
     classes = sets[0].classes
     counts = np.zeros(len(classes) + 1, int)
     for labels in sets:
@@ -67,3 +92,7 @@ def count_labels(sets: list[Labels], source: Path, image: Path) -> None:
         )
     listed = (f"{unit.name}: {count:,}" for unit, count in zip(classes, counts[1:], strict=True))
     log.info(f"Labelled pixels in {source.name}: {'; '.join(listed)}")
+    present = [unit for unit, count in zip(classes, counts[1:], strict=True) if count]
+    if absent := [unit.name for unit in classes if unit not in present]:
+        log.warning(f"{source.name}: left out {absent}, which lie on no valid pixel.")
+    return [labels.among(present) for labels in sets] if absent else sets
