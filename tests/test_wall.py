@@ -213,12 +213,19 @@ def test_a_class_drawn_off_the_wall_is_left_out(files, caplog):
 
 
 def test_contacts_dont_become_units():
-    truth = np.repeat([[1, 2, 3]], 64, axis=1).repeat(128, axis=0).astype(np.uint8)
+    truth = np.repeat([[1, 2, 3]], 200, axis=1).repeat(128, axis=0).astype(np.uint8)
     colours = np.array([[0, 0, 0], [170, 60, 40], [60, 150, 70], [50, 90, 160]], np.uint8)
     paths = save("a.tif", colours[truth] + noise(truth.shape) // 9), save("b.tif", truth)
     found = minemap.train("wall", *paths, baselines=None).metrics
     assert found["clusters"] == 3
     assert found["accuracy"] > 0.97
+
+
+def test_a_rough_unit_is_found_beside_a_larger_smooth_one(wall):
+    truth = np.where(wall.labels == 1, 2, 1).astype(np.uint8) * (wall.labels > 0)
+    image = np.where(truth[..., None] == 2, wall.image, 120 + noise(SHAPE) // 60)
+    paths = save("a.tif", image, truth > 0), save("b.tif", truth)
+    assert minemap.train("wall", *paths, clusters=2, baselines=None).metrics["accuracy"] > 0.98
 
 
 def test_band_names_given_in_training_are_remembered(wall, caplog):

@@ -16,7 +16,8 @@ MAX_SUGGESTED = 8
 SEEDS, STARTS = 3, 3  # each seed keeps the best of its starts, and the seeds are then compared
 
 _CONTACT_COST = 5  # for each side shared by two units, over the number of blocks
-_RIBBON_WIDTH, _DETOUR, _RIBBON_COST = 3.5, 1.2, 0.7  # the width is in blocks
+_ABRUPT = 6  # times the usual squared change between neighbours
+_CONTACT_REACH = 4  # in blocks: how far to each side a contact shows in the features
 _RARE = 0.015
 _RIDGE = 0.3  # in units of the variance between neighbours
 _MIN_GAIN, _MIN_GAIN_SHARE = 0.05, 0.3  # for a unit to count, alone and against the best one
@@ -73,11 +74,12 @@ def cluster(points: np.ndarray, pairs: np.ndarray, count: int | None, seed: int)
         pairs: (2, M) the points that are neighbours on the wall.
     """
     # A truck or a survey target lies so far from all rock that it would take a unit for itself.
-    points = np.asfortranarray(points.clip(*np.quantile(points, [_RARE, 1 - _RARE], axis=0)), float)
-    top = min(max(MAX_SUGGESTED, count or 0) + 4, len(points))
+    points = points.clip(*np.quantile(points, [_RARE, 1 - _RARE], axis=0)).astype(float)
+    calm, top = _calm(points, pairs), max(MAX_SUGGESTED, count or 0) + 4
     rng = np.random.default_rng(seed)
     ladders = [
-        _cheapest([_ladder(points, pairs, top, rng) for _ in range(STARTS)]) for _ in range(SEEDS)
+        _cheapest([_ladder(points, calm, pairs, top, rng) for _ in range(STARTS)])
+        for _ in range(SEEDS)
     ]
     best = _cheapest(ladders)
     gains = {size: best[size - 1][0] - best[size][0] for size in sorted(best) if size > 1}
@@ -95,24 +97,43 @@ def cluster(points: np.ndarray, pairs: np.ndarray, count: int | None, seed: int)
 Ladder = dict[int, tuple[float, np.ndarray]]  # for each number of clusters: cost, groups
 
 
-def _ladder(points: np.ndarray, pairs: np.ndarray, top: int, rng: np.random.Generator) -> Ladder:
+def _calm(points: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """(N,) the blocks that resemble their neighbours about as much as is usual.
+
+    The others lie on contacts. If they were fitted on, each contact could become a thin unit.
+    """
+    steps = np.tile(np.square(points[pairs[0]] - points[pairs[1]]).sum(axis=1), 2)
+    counts = np.bincount(pairs.ravel(), minlength=len(points))
+    change = np.bincount(pairs.ravel(), steps, len(points)) / np.maximum(counts, 1)
+    # A morphological opening: what is usual here, since one unit may be far rougher than the rest.
+    usual = change.copy()
+    for extreme in (np.minimum,) * _CONTACT_REACH + (np.maximum,) * _CONTACT_REACH:
+        extreme.at(usual, pairs.ravel(), usual[pairs[::-1].ravel()])
+    return change <= _ABRUPT * np.maximum(usual, np.median(change))
+
+
+def _ladder(
+    points: np.ndarray, calm: np.ndarray, pairs: np.ndarray, top: int, rng: np.random.Generator
+) -> Ladder:
     from sklearn.cluster import KMeans
 
-    sample = points[rng.choice(len(points), min(len(points), 5000), replace=False)]
+    fitted = np.asfortranarray(points[calm])
+    sample = fitted[rng.choice(len(fitted), min(len(fitted), 5000), replace=False)]
     with warnings.catch_warnings(action="ignore"):
-        groups = KMeans(top, random_state=rng.integers(2**31)).fit(sample).predict(points)
+        kmeans = KMeans(min(top, len(sample)), random_state=rng.integers(2**31))
+        groups = kmeans.fit(sample).predict(fitted)
     ladder = {}
     while True:
-        groups, mixture = _settle(points, np.unique(groups, return_inverse=True)[1])
-        size = len(mixture.sizes)
-        touching = count_pairs(groups[pairs[0]], groups[pairs[1]], (size, size))
-        touching = (touching + touching.T) * (1 - np.eye(size))
-        contact, ribbons = _CONTACT_COST * touching / len(points), _ribbons(mixture, touching)
-        cost = np.linalg.slogdet(mixture.covariance)[1] / 2 + contact.sum() / 2 + ribbons.sum()
-        ladder[size] = float(cost), groups.astype(np.uint8)
+        groups, mixture = _settle(fitted, np.unique(groups, return_inverse=True)[1])
+        size, every = len(mixture.sizes), np.empty(len(points), np.uint8)
+        every[calm], every[~calm] = groups, mixture.nearest(points[~calm])
+        touching = count_pairs(every[pairs[0]], every[pairs[1]], (size, size))
+        contact = _CONTACT_COST * (touching + touching.T) * (1 - np.eye(size)) / len(points)
+        cost = np.linalg.slogdet(mixture.covariance)[1] / 2 + contact.sum() / 2
+        ladder[size] = float(cost), every
         if size == 1:
             return ladder
-        kept, gone = divmod(int((_loosening(mixture) - contact - ribbons).argmin()), size)
+        kept, gone = divmod(int((_loosening(mixture) - contact).argmin()), size)
         groups = np.where(groups == gone, kept, groups)
 
 
@@ -135,20 +156,6 @@ def _loosening(mixture: Mixture) -> np.ndarray:
     )
     np.fill_diagonal(growth, np.inf)
     return growth
-
-
-def _ribbons(mixture: Mixture, touching: np.ndarray) -> np.ndarray:
-    """(K,) a cost for each cluster that is only the blur along a contact, and not a bed.
-
-    Such a cluster is thin, and lies between its two main neighbours in look as it does in place.
-    """
-    if len(touching) < 3:
-        return np.zeros(len(touching))
-    own, apart = np.arange(len(touching)), mixture.distances()
-    first, second = np.argsort(-touching, axis=1)[:, :2].T
-    thin = touching[own, second] * _RIBBON_WIDTH > mixture.sizes
-    between = apart[own, first] + apart[own, second] < _DETOUR * apart[first, second]
-    return _RIBBON_COST * (thin & between)
 
 
 def _cheapest(ladders: list[Ladder]) -> Ladder:
