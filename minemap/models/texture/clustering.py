@@ -16,8 +16,8 @@ MAX_SUGGESTED = 8
 SEEDS, STARTS = 3, 3  # each seed keeps the best of its starts, and the seeds are then compared
 
 _CONTACT_COST = 5  # for each side shared by two units, over the number of blocks
-_ABRUPT = 6  # times the usual squared change between neighbours
-_CONTACT_REACH = 4  # in blocks: how far to each side a contact shows in the features
+_ABRUPT = 4  # times the usual squared change between neighbours
+_CONTACT_REACH = 6  # in blocks: how far to each side a contact shows in the features
 _RARE = 0.015
 _RIDGE = 0.3  # in units of the variance between neighbours
 _MIN_GAIN, _MIN_GAIN_SHARE = 0.05, 0.3  # for a unit to count, alone and against the best one
