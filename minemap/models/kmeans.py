@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import softmax
 
 from minemap.datamodules.scene import Scene
 from minemap.datamodules.tiling import all_tiles, whole_tiles
@@ -68,10 +67,6 @@ class TileKMeans(PaperModel):
         with warnings.catch_warnings(action="ignore"):  # a blank wall has fewer distinct tiles
             kmeans.fit(vectors)
         self.centres = kmeans.cluster_centers_
-        # Only the spread along the lines between centres bears on which is nearest.
-        axes = np.linalg.qr((self.centres - self.centres[0])[1:].T)[0]
-        offsets = vectors @ axes - (self.centres @ axes)[kmeans.labels_]
-        self.variance = np.square(offsets).sum() / max(offsets.size, 1) + 1e-9
 
     def predict(self, scene: Scene, tile: int) -> Shares:
         shares = np.zeros((*cells_in(scene.shape, tile), self.unit_count), np.float32)
@@ -80,9 +75,10 @@ class TileKMeans(PaperModel):
         with progress(None, "Mapping", total=shares[..., 0].size) as bar:
             for place, tiles in all_tiles(scene, tile):
                 vectors = self.vectors(tiles.pixels.reshape(-1, *tiles.pixels.shape[2:])) - origin
-                closeness = vectors @ centres.T - np.square(centres).sum(axis=1) / 2
-                odds = closeness.reshape(*place.shape, -1) / self.variance
-                shares[place.slices] = softmax(odds, axis=2)
+                distances = np.square(centres).sum(axis=1) - 2 * vectors @ centres.T
+                distances += np.square(vectors).sum(axis=1, keepdims=True)
+                pull = 1 / distances.clip(1e-12).reshape(*place.shape, -1)  # as in fuzzy c-means
+                shares[place.slices] = pull / pull.sum(axis=2, keepdims=True)
                 bar.update(len(vectors))
         return from_cells(shares, scene, tile, blend=False)
 
@@ -91,10 +87,10 @@ class TileKMeans(PaperModel):
         return len(self.centres)
 
     def state(self) -> Arrays:
-        return {"centres": self.centres, "variance": np.array(self.variance)}
+        return {"centres": self.centres}
 
     def load_state(self, state: Arrays) -> None:
-        self.centres, self.variance = state["centres"], float(state["variance"])
+        self.centres = state["centres"]
 
 
 @dataclass

@@ -47,6 +47,11 @@ class Sheet:
         self._percent_sums += np.bincount(flat, percent.ravel(), size)[1:]
 
     @property
+    def mapped(self) -> float:
+        """How many pixels have a unit."""
+        return float(self.pixels.sum())
+
+    @property
     def confidence(self) -> np.ndarray:
         """Each unit's mean, from 0 to 1."""
         return self._percent_sums / np.maximum(self.pixels, 1) / 100

@@ -127,7 +127,7 @@ class TextureClusters(TextureModel):
         found = cluster(survey.project(survey.axes), survey.neighbours(), self.clusters, seed)
         count = len(found.stability)
         if self.clusters is None:
-            log.info(f"The wall suggests {count} units. Give clusters for another number.")
+            log.info(f"The wall suggests clusters={count}. You can give another number.")
         elif count < self.clusters:
             log.warning(f"The wall is too plain for {self.clusters} units, and gives {count}.")
         log.info(f"Maps from other seeds agree on {found.agreement:.1%} of the wall.")

@@ -93,7 +93,8 @@ def _held_out(walls: list[Wall], guides: list[Labels], tile: int, seed: int) -> 
         return Split(guides, [])
     note = (
         "Scored on about a third of each unit's patches, with a model that was fitted without "
-        "them. The map and the model file then use all the labels."
+        "them. A few patches drawn well inside their units score higher than the whole wall would. "
+        "The map and the model file then use all the labels."
     )
     return Split(kept, scored, note, final_guides=guides)
 
