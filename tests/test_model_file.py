@@ -58,6 +58,9 @@ def test_weights_can_come_from_a_file_whose_folder_stays_private(trained, files)
     result = minemap.train("wall", files[0], **settings)
     assert (band(result.out / "map.tif") == band(trained.out / "map.tif")).all()
     assert os.fsencode(weights.parent) not in result.model.read_bytes()
+    other = {"weights": weights, "backbone": "efficientnet_b0"}
+    with pytest.raises(minemap.InputError, match="doesn't hold weights for efficientnet_b0"):
+        minemap.train("wall", files[0], model=other)
     weights.write_bytes(b"damaged")
     with pytest.raises(minemap.InputError, match=r"w\.safetensors is damaged"):
         minemap.train("wall", files[0], **settings)

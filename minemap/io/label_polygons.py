@@ -40,7 +40,7 @@ def read_polygons(
     frame, names, codes = frame[names.notna()], names.dropna(), codes[names.notna()]
     classes = sorted(set(map(Unit, codes, names)), key=lambda unit: (unit.code, unit.name))
     numbers = names.map({unit.name: number for number, unit in enumerate(classes, 1)}).to_numpy()
-    polygons = _in_pixels(frame.geometry, grid)
+    polygons = _in_pixels(frame.geometry, grid, path)
     if broken := int((~shapely.is_valid(polygons)).sum()):
         log.warning(f"{path.name}: repaired {broken} invalid polygons.")
         polygons = shapely.make_valid(polygons, method="structure", keep_collapsed=False)
@@ -140,11 +140,13 @@ def _as_name(value: object) -> str | None:
     return str(value).strip() or None
 
 
-def _in_pixels(shapes: "GeoSeries", grid: Grid) -> np.ndarray:
+def _in_pixels(shapes: "GeoSeries", grid: Grid, path: Path) -> np.ndarray:
     # GeoJSON claims degrees whatever it holds, and so does a new layer in QGIS.
     mislabelled = shapes.crs and shapes.crs.is_geographic and abs(shapes.total_bounds).max() > 360
     if grid.on_earth and on_earth(shapes.crs) and not mislabelled:
         shapes = shapes.to_crs(grid.crs)
+    if not np.isfinite(shapely.get_coordinates(shapes)).all():
+        raise InputError(f"{path} has points that lie nowhere on the image's coordinate system.")
     # On a plain image, QGIS counts rows downwards as negative y, and other tools as positive.
     as_rows = grid.transform is None and shapes.total_bounds[[1, 3]].sum() > 0
     to_pixels = Affine.identity() if as_rows else ~grid.to_map

@@ -30,7 +30,11 @@ def pretrained(name: str, weights: str | None) -> nn.Module:
     _check(name)
     file = existing_file(Path(weights)) if weights else _fetch(name)
     try:
-        return _create(name, file)
+        network = _create(name, file)
+        # For some networks timm leaves what a file lacks at random, which a second load shows.
+        if weights:
+            torch.testing.assert_close(network.state_dict(), _create(name, file).state_dict())
+        return network
     except InputError:
         raise
     except Exception as error:
