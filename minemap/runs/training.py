@@ -44,6 +44,10 @@ class Training:
                 trainer.fit(module, datamodule=data, ckpt_path=self.checkpoint, weights_only=True)
             except SIGTERMException:
                 raise SystemExit(143) from None  # Lightning would exit with 0, as if all went well
+            except SystemExit:
+                if trainer.interrupted:  # Lightning turns Ctrl-C into an exit, even in a notebook
+                    raise KeyboardInterrupt from None
+                raise
             except MisconfigurationException as error:
                 raise InputError(f"The trainer settings can't be used: {error}") from error
 

@@ -60,6 +60,7 @@ def train(request: Request, recipe: Recipe, run: Run) -> None:
     mapper, findings = fit(data)
     callback.run()
     if split.scored and not (request.val_input or split.final_guides):
+        # The scored map is the one to keep, so one pass does both.
         sheets, scorecard = map_walls(mapper, split.scored, request, run.stage)
         scored = sheets
     else:
