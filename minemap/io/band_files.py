@@ -47,7 +47,7 @@ class BandFiles:
         with reading(paths[0]):
             tags = tagged_names(files)
             names = name_bands(files, bands or _as_before(tags, before, paths[0]))
-            self.masked = not {MaskFlags.all_valid, MaskFlags.alpha} & set(first.mask_flag_enums[0])
+        self.masked = not {MaskFlags.all_valid, MaskFlags.alpha} & set(first.mask_flag_enums[0])
         self.grid: Grid = grid_of(first)
         self.dtype: str = first.dtypes[0]
         self.lossy = bool({first.driver.lower(), first.profile.get("compress")} & {"jpeg", "webp"})

@@ -49,6 +49,7 @@ def reading(path: Path) -> Iterator[None]:
 def open_dataset(path: Path) -> DatasetReader:
     with reading(path):
         dataset = rasterio.open(existing_file(path).absolute())
+        _ = dataset.profile, dataset.mask_flag_enums  # GDAL reads these late, and they can be cut
     if dataset.width * dataset.height > MAX_PIXELS or not 0 < dataset.count <= MAX_BANDS:
         raise InputError(
             f"{path} has {dataset.width:,} × {dataset.height:,} pixels in {dataset.count} bands. "
