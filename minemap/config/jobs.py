@@ -78,7 +78,7 @@ def _apply(verb: str, settings: Settings, trained: Any, run: Run) -> None:
         other = ", or else prediction=FILE" if verb == "evaluate" else ""
         raise InputError(f"{verb} needs model=FILE, the model.minemap of a training run{other}.")
     idle = ("names", "dxf", "min_area_m2") if request.prediction else ("tile", "prediction_field")
-    for key in filter(settings.get, idle):
+    if key := next(filter(settings.get, idle), None):
         raise InputError(
             f"{key} has no effect with {'prediction' if request.prediction else 'model'}."
         )

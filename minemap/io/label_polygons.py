@@ -101,10 +101,13 @@ def _class_columns(
             + did_you_mean(class_field, fields)
         )
     filled = [field for field, values in fields.items() if values.notna().any()]
-    likely = [class_field] if class_field and class_field in filled else _likely(fields, filled)
+    if class_field is None:
+        likely = _likely(fields, filled)
+    else:
+        likely = [field for field in filled if field == class_field]
     # A code and a name that group the polygons alike are one classification, not a choice.
     groupings = {tuple(fields[field].factorize()[0]) for field in likely}
-    if len(groupings) != 1 or class_field not in (None, *filled):
+    if len(groupings) != 1:
         raise InputError(
             f"Can't tell which attribute of {path} names the class; those filled in are {filled}. "
             "Pick one with class_field."
@@ -112,9 +115,9 @@ def _class_columns(
     log.info(f"{path.name}: classes are read from {' and '.join(likely)}.")
     coded = [field for field in likely if fields[field].dropna().str.fullmatch(r"\d{1,9}").all()]
     names = fields[next((field for field in likely if field not in coded), likely[0])]
-    return names, fields[coded[0]].astype(float).fillna(0).astype(
-        int
-    ) if coded else names.isna() * 0
+    if not coded:
+        return names, names.isna() * 0
+    return names, fields[coded[0]].astype(float).fillna(0).astype(int)
 
 
 def _likely(fields: dict[str, "Series"], filled: list[str]) -> list[str]:
@@ -122,9 +125,9 @@ def _likely(fields: dict[str, "Series"], filled: list[str]) -> list[str]:
     telling = [field for field in filled if not _BOOKKEEPING.match(field)] or filled
     named = [field for field in telling if _CLASS_FIELD.match(field)]
     # A "name" that differs for every polygon may be just its id.
-    ids = all(field.lower() == "name" and fields[field].is_unique for field in named)
-    rivals = [field for field in telling if 1 < fields[field].nunique() < fields[field].count()]
-    return named + rivals * ids if named else telling
+    if named and all(field.lower() == "name" and fields[field].is_unique for field in named):
+        named += [field for field in telling if 1 < fields[field].nunique() < fields[field].count()]
+    return named or telling
 
 
 def _as_names(values: "Series") -> "Series":

@@ -22,6 +22,7 @@ _HUB_FILE = "model.safetensors"
 
 def untrained(name: str) -> nn.Module:
     """The network's shape alone. This never touches the network connection."""
+    _check(name)
     return _create(name, None)
 
 
@@ -57,7 +58,6 @@ def _check(name: str) -> None:
 
 
 def _create(name: str, file: Path | None) -> nn.Module:
-    _check(name)
     try:
         with torch.device("meta"):
             outline: Any = timm.create_model(name, features_only=True)
