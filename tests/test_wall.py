@@ -290,3 +290,14 @@ def test_a_folder_is_mapped_past_a_bad_file(trained, files, cli):
     shutil.copy(files[1], "walls/good_labels.tif")
     assert cli("evaluate", f"model={trained.model}", "input=walls", "labels=walls", "out=b")[0] == 2
     assert json.loads(Path("b/metrics.json").read_text())["accuracy"] == trained.metrics["accuracy"]
+
+
+def test_a_folder_is_mapped_past_an_image_that_opens_but_is_too_large(trained, wall, monkeypatch):
+    Path("walls").mkdir()
+    save("walls/large.tif", wall.image[100:], transform=LOCAL)
+    save("walls/small.tif", wall.image[100:200, :200], transform=LOCAL)
+    monkeypatch.setattr("minemap.models.texture.model.MAX_TILES", 50)
+    with pytest.raises(minemap.InputError, match=r"1 of the inputs failed(.|\n)*large\.tif"):
+        minemap.predict(trained.model, "walls", out="out")
+    assert band("out/small/map.tif").all()
+    assert not Path("out/large").exists()

@@ -48,14 +48,19 @@ def usable_walls(
         try:
             scene = imagery.view(Raster(paths, request.raster_options, imagery.renaming))
         except InputError as error:
-            if failures is None or not folder:
-                raise
-            log.warning(f"Skipped: {error}")
-            failures.append(str(error))
+            skip(error, folder, failures)
         else:
             yield Wall(folder, scene)
     if failures and len(failures) == len(images):
         raise InputError(f"No image in {source} could be used.")
+
+
+def skip(error: InputError, folder: str, failures: list[str] | None) -> None:
+    """Note the failure of one image of a folder. That of a single input is raised."""
+    if failures is None or not folder:
+        raise error
+    log.warning(f"Skipped: {error}")
+    failures.append(str(error))
 
 
 def _images(source: Source, request: Request) -> dict[str, list[Path]]:
